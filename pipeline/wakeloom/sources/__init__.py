@@ -1,0 +1,1 @@
+"""Find, decode, trim and split what goes into a clip."""

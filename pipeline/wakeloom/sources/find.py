@@ -1,0 +1,79 @@
+"""Walk a recordings folder, and say which kind of source and whose voice each file is."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wakeloom.audio import AUDIO_SUFFIXES
+from wakeloom.errors import WakeloomError
+from wakeloom.tables import plain_name
+
+WORD_KINDS = ("positive", "negative")
+VOICE_KINDS = (*WORD_KINDS, "speech")
+KINDS = (*VOICE_KINDS, "background", "rooms")
+KIND_OF_FOLDER = {
+    **{name: kind for kind in (*KINDS, "real") for name in (kind, f"{kind}s")},
+    "room": "rooms",
+    "activates": "positive",
+}
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "icon"}
+NOTE_SUFFIXES = {".csv", ".txt", ".md", ".tsv", ".json", ".yaml", ".dvc"}
+
+
+class Root(NamedTuple):
+    folder: Path
+    prefix: str = ""  # keeps names from different roots apart
+    synthetic: bool = False
+
+
+class SourceFile(NamedTuple):
+    path: Path
+    name: str  # as shown to users: relative to its root
+    kind: str
+    speaker: str  # the unit that is split: a speaker's folder, or else the file itself
+    synthetic: bool
+
+
+class LeftOut(NamedTuple):
+    file: str
+    cause: str
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or plain_name(name) in SYSTEM_FILES
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """In a fixed order, following links, each folder once."""
+
+    def refuse(error: OSError) -> None:
+        raise WakeloomError(f"{error.filename}: cannot be read ({error.strerror})")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True, onerror=refuse):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in seen else sorted(name for name in folders if not _is_hidden(name))
+        if real not in seen:
+            yield from (Path(parent, name) for name in sorted(names) if not _is_hidden(name))
+        seen.add(real)
+
+
+def find_sources(root: Root) -> tuple[list[SourceFile], list[LeftOut]]:
+    found, left_out = [], []
+    for path in visible_files(root.folder):
+        # A file name need not be valid text.
+        relative = os.fsencode(path.relative_to(root.folder).as_posix()).decode(errors="backslashreplace")
+        name, parts = root.prefix + relative, relative.split("/")
+        kind = KIND_OF_FOLDER.get(plain_name(parts[0])) if len(parts) > 1 else None
+        if path.suffix.lower() in NOTE_SUFFIXES or (len(parts) == 1 and not path.suffix):
+            continue
+        if path.suffix and path.suffix.lower() not in AUDIO_SUFFIXES:
+            left_out.append(LeftOut(name, "not an audio file"))
+        elif kind is None:
+            left_out.append(LeftOut(name, f"not inside one of the folders {', '.join(KINDS)} or real"))
+        else:
+            in_speaker_folder = kind in VOICE_KINDS and len(parts) > 2
+            speaker = plain_name(root.prefix + parts[1] if in_speaker_folder else name)
+            found.append(SourceFile(path, name, kind, speaker, root.synthetic))
+    return found, left_out
