@@ -1,0 +1,1 @@
+"""Write, describe, load and publish the shards."""

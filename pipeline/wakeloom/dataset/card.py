@@ -1,0 +1,157 @@
+"""The dataset card. It is written last, so it also marks the dataset as finished."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from wakeloom.dataset.schema import FORMAT_VERSION, DatasetInfo
+from wakeloom.errors import WakeloomError
+from wakeloom.tables import read_table, read_text
+
+CARD_NAME = "README.md"
+CREDIT_COLUMNS = ("source", "licence", "credit")
+Credit = tuple[str, ...]
+
+
+def read_credits(path: Path) -> list[Credit]:
+    return [tuple(row[column] for column in CREDIT_COLUMNS) for _, row in read_table(path, CREDIT_COLUMNS)]
+
+
+def _text(users_text: str) -> str:
+    """Shown as typed, never as Markdown or HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&#!~$]", lambda match: f"&#{ord(match[0])};", " ".join(users_text.split()))
+
+
+def _yaml(value: object) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style = None
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(value, text)
+    return text.getvalue()
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _split_row(split: str, tally: Counter[str], info: DatasetInfo) -> list[str]:
+    return [
+        split,
+        f"{tally['clips']:,}",
+        f"{tally['clips'] * info.clip_seconds / 3600:.2f}",
+        f"{tally['bytes'] / 1e6:,.1f}",
+        f"{tally['positive']:,}",
+        f"{tally['negative']:,}",
+        f"{tally['positive_frames'] / (tally['clips'] * info.frames):.2%}",
+        f"{tally['not_placed']:,}",
+    ]
+
+
+def card_text(
+    info: DatasetInfo,
+    tallies: Mapping[str, Counter[str]],
+    content_id: str,
+    licence: str,
+    credits: list[Credit],
+    params: dict[str, Any],
+    shares_speakers: bool,
+) -> str:
+    clips = sum(tally["clips"] for tally in tallies.values())
+    sizes = {10**3: "n<1K", 10**4: "1K<n<10K", 10**5: "10K<n<100K", 10**6: "100K<n<1M", 10**7: "1M<n<10M"}
+    config = {
+        "config_name": "default",
+        # `datasets` keys its cache on this text, and would otherwise serve an earlier run's rows.
+        "description": f"content {content_id}",
+        "data_files": [{"split": split, "path": f"{split}-*.parquet"} for split in tallies],
+    }
+    header = {
+        "pretty_name": f"Wake word: {info.word}",
+        "license": licence,
+        "task_categories": ["audio-classification"],
+        "tags": ["audio", "wake-word", "keyword-spotting", "wakeloom"],
+        "size_categories": [next((name for limit, name in sizes.items() if clips < limit), "10M<n<100M")],
+        "configs": [config],
+        "wakeloom": {"format": FORMAT_VERSION, "clips": {split: tally["clips"] for split, tally in tallies.items()}},
+    }
+    columns = ["split", "clips", "hours", "MB", "wake words", "other words", "frames at 1", "words that did not fit"]
+    separation = (
+        "The wake word has too few speakers to keep them apart, so they recur across splits, in different takes. "
+        "Test results will be optimistic."
+        if shares_speakers
+        else "No speaker, background recording or room appears in two splits."
+    )
+    sources = _table([*CREDIT_COLUMNS], [[*map(_text, credit)] for credit in credits])
+    params_block = "".join(f"    {line}\n" for line in _yaml(params).splitlines())
+    return f"""---
+{_yaml(header)}---
+
+# Wake word: {_text(info.word)}
+
+Mono clips of {info.clip_seconds:g} s at {info.sample_rate:,} Hz, mixed by Wakeloom from recordings of the wake word,
+other words and backgrounds. {separation}
+
+{_table(columns, [_split_row(split, tally, info) for split, tally in tallies.items()])}
+
+## Loading
+
+Give `load_dataset` this repository's id, or the folder that holds this file.
+
+```python
+from datasets import load_dataset
+
+clip = load_dataset(DATASET, split="test")[0]  # decoding needs torchcodec and FFmpeg
+samples, labels = clip["audio"]["array"], clip["labels"]
+```
+
+Without torchcodec:
+
+```python
+import io
+
+import soundfile
+from datasets import Audio, load_dataset
+
+clip = load_dataset(DATASET, split="test").cast_column("audio", Audio(decode=False))[0]
+samples, labels = soundfile.read(io.BytesIO(clip["audio"]["bytes"]))[0], clip["labels"]
+```
+
+## Labels
+
+A clip has N = {info.clip_samples} samples and F = {info.frames} frames. A word's `end_sample` is exclusive, and is
+where its direct sound stops. Its `end_frame` is `(end_sample - 1) * F // N`. Labels are 1 on frames
+`end_frame + 1` to `end_frame + k` of each wake word, cut at the clip's end. Here k = {info.k}, which is
+{1000 * info.label_seconds:.0f} ms. Words were located in their recordings by an energy rule,
+unless the author marked them.
+
+| column | holds |
+| --- | --- |
+| `id` | a stable name for the clip |
+| `audio` | the clip |
+| `events` | each word's `kind` (positive or negative), `start_sample`, `end_sample`, `end_frame` and source |
+| `end_frames` | the `end_frame` of each wake word, ascending |
+| `labels` | one 0 or 1 a frame |
+| `scene` | every choice made, such as `room`, `t60_seconds`, `snr_db` and each piece's `speed` and `gain` |
+
+## Sources
+
+{sources if credits else "The author stated no sources."}
+
+## Params
+
+{params_block}"""
+
+
+def stated_clips(folder: Path) -> dict[str, int]:
+    """The number of clips in each split, according to a finished dataset's card."""
+    if not (folder / CARD_NAME).exists():
+        raise WakeloomError(f"{folder} holds no finished dataset: run `dvc repro label`")
+    header = re.match(r"---\n(.*?)\n---\n", read_text(folder / CARD_NAME), re.DOTALL)
+    stated = YAML(typ="safe", pure=True).load(header[1]).get("wakeloom") if header else None
+    if not stated:
+        raise WakeloomError(f"{folder / CARD_NAME}: not the card of a Wakeloom dataset")
+    return stated["clips"]
