@@ -1,0 +1,45 @@
+"""A small causal speech encoder made of matrix products alone, which CPUs do best."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from wakeloom.model.features import BANDS, HOP_SAMPLES, LOG_CENTRE, LOG_SCALE
+
+FRAMES_PER_STEP = 2
+STEP_SAMPLES = FRAMES_PER_STEP * HOP_SAMPLES
+CHANNELS = 96
+HIDDEN = 128
+LAGS_STEPS = (1, 1, 2, 1, 2, 4, 3, 6)
+PRETRAINED = Path(__file__).with_name("encoder.pt")
+
+
+class Block(nn.Module):
+    """Mix each step with the one `lag_steps` before it, and add the result to it."""
+
+    def __init__(self, lag_steps: int, channels: int = CHANNELS, hidden: int = HIDDEN) -> None:
+        super().__init__()
+        self.lag_steps = lag_steps
+        self.expand = nn.Linear(2 * channels, hidden, bias=False)
+        self.norm = nn.BatchNorm1d(hidden)
+        self.project = nn.Linear(hidden, channels, bias=False)
+
+    def forward(self, steps: torch.Tensor) -> torch.Tensor:
+        """[steps, clips, channels]: with time first, a lag is a contiguous slice."""
+        earlier = nn.functional.pad(steps, (0, 0, 0, 0, self.lag_steps, 0))[: len(steps)]
+        hidden = self.norm(self.expand(torch.cat([earlier, steps], dim=2).flatten(0, 1))).relu_()
+        return torch.addmm(steps.flatten(0, 1), hidden, self.project.weight.T).view_as(steps)
+
+
+class Encoder(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(FRAMES_PER_STEP * BANDS, CHANNELS)
+        self.blocks = nn.Sequential(*map(Block, LAGS_STEPS))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Log-mel [clips, frames, bands] to [steps, clips, channels]."""
+        steps = features.shape[1] // FRAMES_PER_STEP
+        stacked = features[:, : steps * FRAMES_PER_STEP].reshape(len(features), steps, -1).transpose(0, 1)
+        return self.blocks(self.embed(((stacked - LOG_CENTRE) / LOG_SCALE).contiguous()))

@@ -1,0 +1,88 @@
+"""The stream of training batches: the shards first, then more epochs."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+import torch
+
+from wakeloom.audio import to_float
+from wakeloom.dataset.loader import RowGroup, Shards
+from wakeloom.dataset.schema import DatasetInfo
+from wakeloom.events import Event, positives
+from wakeloom.frames import FrameGrid, frame_labels
+from wakeloom.model.encoder import STEP_SAMPLES
+from wakeloom.model.features import SAMPLE_RATE, log_mel
+from wakeloom.synth.mixer import Mixer
+from wakeloom.synth.scene import events
+from wakeloom.workers import in_workers, worker_count
+
+CLIPS_A_TASK = 48
+UNDECIDED_FROM = 0.7  # of the way through a wake word; before this, a high score is a false alarm
+UNDECIDED_AFTER_SECONDS = 0.3  # past the labels
+
+
+class Batch(NamedTuple):
+    features: torch.Tensor  # [clips, frames, bands]
+    labels: torch.Tensor  # [clips, steps], as are the rest
+    word_numbers: torch.Tensor  # on a wake word's labels, its number in the clip from 1; else 0
+    in_word: torch.Tensor
+    undecided: torch.Tensor  # around a wake word's end, where neither answer is wrong
+
+
+class _FreshClips(NamedTuple):
+    mixer: Mixer
+    epoch: int
+    indices: range
+
+
+def at_model_rate(pcm: np.ndarray, sample_rate: int) -> np.ndarray:
+    samples = to_float(pcm)
+    return samples if sample_rate == SAMPLE_RATE else soxr.resample(samples, sample_rate, SAMPLE_RATE)
+
+
+def _example(pcm: np.ndarray, clip_events: list[Event], info: DatasetInfo) -> tuple[np.ndarray, ...]:
+    samples = at_model_rate(pcm, info.sample_rate)
+    steps, step_seconds = len(samples) // STEP_SAMPLES, STEP_SAMPLES / SAMPLE_RATE
+    # The dataset's labels, as wide in time, on the network's own grid.
+    grid = FrameGrid(round(steps * step_seconds * info.sample_rate), steps)
+    k = max(1, round(info.label_seconds / step_seconds))
+    word_numbers, in_word, undecided = np.zeros(steps, np.int64), np.zeros(steps, bool), np.zeros(steps, bool)
+    for number, word in enumerate(positives(clip_events), 1):
+        first, last = grid.end_frame(word["start_sample"] + 1), grid.end_frame(word["end_sample"])
+        word_numbers[frame_labels([word], grid, k) == 1] = number
+        in_word[first : last + 1] = True
+        until = last + k + round(UNDECIDED_AFTER_SECONDS / step_seconds)
+        undecided[first + round(UNDECIDED_FROM * (last - first)) : until + 1] = True
+    features = log_mel(torch.from_numpy(samples[: steps * STEP_SAMPLES])).numpy()
+    return features, (word_numbers > 0).astype(np.float32), word_numbers, in_word, undecided
+
+
+def _examples(task: tuple[RowGroup | _FreshClips, DatasetInfo]) -> list[tuple[np.ndarray, ...]]:
+    source, info = task
+    torch.set_num_threads(1)
+    if isinstance(source, RowGroup):
+        return [_example(clip.pcm, clip.events, info) for clip in source.clips()]
+    clips = source.mixer.clips("train", source.epoch, source.indices)
+    return [_example(pcm, events(scene), info) for scene, pcm in clips]
+
+
+def _sources(shards: Shards, mixer: Mixer | None, seed: int) -> Iterator[RowGroup | _FreshClips]:
+    for epoch in itertools.count():
+        if epoch == 0 or mixer is None:
+            yield from shards.shuffled_groups(seed, epoch)
+        else:
+            indices = range(len(shards))
+            for first in indices[::CLIPS_A_TASK]:
+                yield _FreshClips(mixer, epoch + (seed << 20), indices[first : first + CLIPS_A_TASK])
+
+
+def batches(shards: Shards, mixer: Mixer | None, batch_clips: int, seed: int) -> Iterator[Batch]:
+    """Endless. With a mixer, every epoch after the shards is newly mixed."""
+    tasks = ((source, shards.info) for source in _sources(shards, mixer, seed))
+    examples = itertools.chain.from_iterable(in_workers(_examples, tasks, min(worker_count() - 1, 8)))
+    while True:
+        columns = zip(*itertools.islice(examples, batch_clips), strict=True)
+        yield Batch(*(torch.from_numpy(np.stack(column)) for column in columns))

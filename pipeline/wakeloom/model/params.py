@@ -1,0 +1,23 @@
+"""Params of the train stage."""
+
+from typing import Literal
+
+from wakeloom.params import Section, param
+
+
+class SpecAugmentParams(Section):
+    masks: int = param(2, "stripes hidden along each axis", ge=0, le=10, strict=True)
+    max_bands: int = param(5, "widest stripe, of 40 bands", ge=0, le=20, strict=True)
+    max_frames: int = param(10, "longest stripe, in frames of 20 ms", ge=0, le=100, strict=True)
+
+
+class TrainParams(Section):
+    hours: float = param(50.0, "audio that training hears in all", gt=0, le=1e6, strict=True)
+    data: Literal["online", "shards"] = param("online", "after the shards, mix new clips or repeat the shards")
+    loss: Literal["peak", "frame"] = param("peak", "ask for one high score a word, or fit every frame's label")
+    pretrained: bool = param(True, "start from the speech encoder in the package", strict=True)
+    learning_rate: float = param(0.003, "Adam's, at its highest", gt=0, le=0.1, strict=True)
+    encoder_rate: float = param(0.1, "share of that for a pretrained encoder", ge=0, le=1, strict=True)
+    vary_features: bool = param(True, "bend and tilt each clip's spectrum", strict=True)
+    seed: int = param(0, "of the training run alone", ge=0, lt=2**32, strict=True)
+    spec_augment: SpecAugmentParams = SpecAugmentParams.model_construct()

@@ -1,0 +1,150 @@
+"""Put the report together. It shows a fixed number of everything, so its size has a bound."""
+
+import base64
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from wakeloom.dataset.loader import Shards
+from wakeloom.dataset.schema import clip_id
+from wakeloom.frames import frame_labels
+from wakeloom.report import charts
+from wakeloom.report.excerpts import Excerpt, from_mixed, from_real
+from wakeloom.report.verdict import Verdict, figures
+from wakeloom.scoring.matching import Word
+from wakeloom.scoring.tracks import score_blocks
+from wakeloom.sources.inventory import describe_count
+from wakeloom.synth.mixer import Mixer
+from wakeloom.synth.scene import Scene, events, words
+
+SAMPLE_CLIPS = 4
+MAX_SAMPLE_SECONDS = 10
+MAX_SCENES = 2000  # a split, for the histograms and the positive share
+MAX_LISTED = 200
+
+
+@dataclass
+class Scored:
+    metrics: dict[str, Any]
+    details: dict[str, Any]
+    model: Path
+    real: dict[str, tuple[Path, list[Word]]]
+
+
+def _uri(content: bytes, media_type: str = "image/webp") -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _player(title: str, excerpt: Excerpt, times: Any, scores: Any, threshold: float | None) -> dict[str, Any]:
+    return {
+        "title": title,
+        "image": _uri(charts.timeline(excerpt, times, scores, threshold)),
+        "audio": _uri(excerpt.mp3(), "audio/mpeg"),
+        "marks": excerpt.marks,
+        "setting": excerpt.setting,
+    }
+
+
+def _first_scenes(shards: Shards) -> list[Scene]:
+    return list(itertools.islice((scene for group in shards.groups for scene in group.scenes()), MAX_SCENES))
+
+
+def _samples(test: Shards, scenes: list[Scene], mixer: Mixer, scored: Scored | None) -> list[dict[str, Any]]:
+    def shows_a_wake_word(index: int) -> bool:
+        pieces, limit = scenes[index]["pieces"], MAX_SAMPLE_SECONDS * test.info.sample_rate
+        return any(piece["kind"] == "positive" and piece["end_sample"] < limit for piece in pieces)
+
+    players = []
+    for index in sorted(range(len(scenes)), key=shows_a_wake_word, reverse=True)[:SAMPLE_CLIPS]:
+        name = clip_id("test", index)
+        excerpt = from_mixed(name, 0, min(MAX_SAMPLE_SECONDS, test.info.clip_seconds), mixer, test.info)
+        if scored is None:
+            players.append(_player(name, excerpt, [], [], None))
+            continue
+        clips = (pcm for _, pcm in mixer.clips("test", 0, [index]))
+        step_seconds, scores = score_blocks(scored.model.read_bytes(), clips, test.info.sample_rate)
+        times = step_seconds * np.arange(1, len(scores) + 1)
+        players.append(_player(name, excerpt, times, scores, scored.metrics["threshold"]))
+    return players
+
+
+def _dataset(splits: dict[str, Shards], scenes: dict[str, list[Scene]]) -> dict[str, Any]:
+    info, train = splits["train"].info, scenes["train"]
+    drawn = {
+        ("SNR, dB", "clips"): [scene["snr_db"] for scene in train if scene["snr_db"] is not None],
+        ("T60, s", "clips"): [scene["t60_seconds"] for scene in train if scene["room"]],
+        ("speed, where changed", "words"): [w["speed"] for scene in train for w in words(scene) if w["speed"] != 1],
+    }
+    rows = {
+        split: {
+            "clips": len(shards),
+            "hours": len(shards) * info.clip_seconds / 3600,
+            "positive_share": np.mean([frame_labels(events(scene), info.grid, info.k) for scene in scenes[split]]),
+            "noisy": np.mean([bool(scene["noise"]) for scene in scenes[split]]),
+            "reverberant": np.mean([bool(scene["room"]) for scene in scenes[split]]),
+        }
+        for split, shards in splits.items()
+    }
+    histograms = {
+        axes[0]: _uri(charts.histogram(*np.histogram(np.array(values), 20), *axes))  # type: ignore[arg-type,call-arg]
+        for axes, values in drawn.items()
+        if values
+    }
+    return {"splits": rows, "histograms": histograms}
+
+
+def _detector(scored: Scored, test: Shards, mixer: Mixer) -> dict[str, Any]:
+    metrics, details = scored.metrics, scored.details
+
+    def fault(entry: dict[str, Any]) -> dict[str, Any]:
+        track, span = entry["track"], (entry["start_seconds"], entry["end_seconds"])
+        real = scored.real.get(track)
+        excerpt = from_real(*real, *span) if real else from_mixed(track, *span, mixer, test.info)
+        title = f"Score {entry['score']:.3f} at {entry['at_seconds']:.1f} s of {track}"
+        return _player(title, excerpt, entry["times"], entry["scores"], metrics["threshold"])
+
+    names = {take.speaker_id: take.speaker for take in mixer.library().stores["positive"].recordings}
+    by_speaker = sorted(details["recall_by"].get("speaker", {}).items(), key=lambda item: item[1]["recall"])
+    pictures = {}
+    if metrics["test"]["words"]:
+        budget, delays = metrics["budget"]["alarms_per_hour"], details["delays"]
+        pictures = {
+            "Misses against false alarms, with 95% intervals": charts.misses_against_alarms(
+                details["curve"], metrics["test"], budget
+            ),
+            "Delay": charts.histogram(delays["counts"], delays["edges_ms"], "ms after the word's end", "wake words"),
+            "Score around the word's end": charts.score_around_end(details["word_end"], 1000 * test.info.label_seconds),
+        }
+    return {
+        "metrics": metrics,
+        "figures": {name: figures(metrics[name]) for name in ("test", "real") if name in metrics},
+        "kilobytes": scored.model.stat().st_size / 1000,
+        "charts": {title: _uri(picture) for title, picture in pictures.items()},
+        "recall_by": {**details["recall_by"], "speaker": {names[id]: row for id, row in by_speaker[:20]}},
+        "misses": [*map(fault, details["misses"])],
+        "alarms": [*map(fault, details["alarms"])],
+    }
+
+
+def report_html(
+    splits: dict[str, Shards], mixer: Mixer, inventory: dict[str, Any], verdict: Verdict, scored: Scored | None
+) -> str:
+    scenes = {split: _first_scenes(shards) for split, shards in splits.items()}
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    return templates.get_template("page.html").render(
+        info=splits["train"].info,
+        verdict=verdict,
+        inventory=inventory,
+        describe_count=describe_count,
+        max_listed=MAX_LISTED,
+        max_scenes=MAX_SCENES,
+        dataset=_dataset(splits, scenes),
+        samples=_samples(splits["test"], scenes["test"], mixer, scored),
+        detector=scored and _detector(scored, splits["test"], mixer),
+    )

@@ -1,0 +1,1 @@
+"""Run a detector with numpy and onnxruntime alone."""

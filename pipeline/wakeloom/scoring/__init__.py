@@ -1,0 +1,1 @@
+"""Match firings to words and report on a detector."""

@@ -1,0 +1,46 @@
+"""Recall under each condition."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from wakeloom.scoring.formulas import share_interval
+from wakeloom.scoring.matching import Track, match_track
+from wakeloom.synth.scene import Piece, Scene
+
+SNR_BAND_DB = 5
+
+
+def _conditions(scene: Scene, word: Piece) -> dict[str, tuple[float, str]]:
+    """Each condition's name, after a number to sort it by."""
+    snr_db = scene["snr_db"]
+    band = SNR_BAND_DB * ((snr_db or 0) // SNR_BAND_DB)
+    return {
+        "snr": (float("inf"), "no noise") if snr_db is None else (band, f"{band:g} to {band + SNR_BAND_DB:g} dB"),
+        "noise": (0, scene["noise"][0]["kind"] if scene["noise"] else "none"),
+        "room": (0, (scene["room_type"] or "dry").replace("_", " ")),
+        "voice": (0, "synthetic" if word["synthetic"] else "real"),
+        "speaker": (0, word["speaker"]),
+    }
+
+
+def recall_by_condition(
+    tracks: Sequence[Track], scenes: Sequence[Scene], threshold: float, refractory_seconds: float
+) -> dict[str, dict[str, dict[str, Any]]]:
+    outcomes: dict[str, dict[tuple[float, str], list[tuple[bool, str]]]] = defaultdict(lambda: defaultdict(list))
+    for track, scene in zip(tracks, scenes, strict=True):
+        wake_words = [piece for piece in scene["pieces"] if piece["kind"] == "positive"]
+        delays = match_track(track, threshold, refractory_seconds).delays_seconds
+        for word, delay in zip(wake_words, delays, strict=True):
+            for aspect, condition in _conditions(scene, word).items():
+                outcomes[aspect][condition].append((delay is not None, word["recording"]))
+
+    def summary(words: list[tuple[bool, str]]) -> dict[str, Any]:
+        recall = sum(hit for hit, _ in words) / len(words)
+        low, high = share_interval(recall, len({take for _, take in words}))
+        return {"words": len(words), "recall": recall, "recall_95": {"low": low, "high": high}}
+
+    return {
+        aspect: {name: summary(words) for (_, name), words in sorted(conditions.items())}
+        for aspect, conditions in outcomes.items()
+    }

@@ -1,0 +1,69 @@
+"""Word times for the real test recordings, from Audacity label files or CSV tables."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from wakeloom.errors import WakeloomError
+from wakeloom.scoring.matching import Word
+from wakeloom.sources.find import KIND_OF_FOLDER, Root, find_sources, visible_files
+from wakeloom.sources.overrides import FileNames
+from wakeloom.tables import parse_seconds, parse_span, plain_name, read_table, read_text
+
+POINT_MARK_SECONDS = 1.0  # a mark with no length is a word's end; it began about this much earlier
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, plain_name(text)))
+
+
+def _audacity_marks(path: Path) -> list[tuple[str, tuple[float, float], str]]:
+    marks = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        cells, place = line.split(maxsplit=2), f"{path}, line {number}"
+        if cells and cells[0] != "\\":  # Audacity puts a label's frequencies on such a line
+            if len(cells) < 2:
+                raise WakeloomError(f"{place}: a label needs a start and an end, with a tab between")
+            marks.append((place, parse_span(cells[0], cells[1], place), "".join(cells[2:])))
+    return marks
+
+
+def read_real(folder: Path, word: str) -> list[tuple[Path, str, list[Word]]]:
+    """Each file in real/ with its name and wake words. Marks that name another word are passed over."""
+    files = {source.name: source.path for source in find_sources(Root(folder))[0] if source.kind == "real"}
+    names = FileNames(list(files))
+    marks = defaultdict(list)
+    real_folders = [path for path in sorted(folder.glob("*")) if KIND_OF_FOLDER.get(plain_name(path.name)) == "real"]
+    for path in (path for real in real_folders if real.is_dir() for path in visible_files(real)):
+        stems = {plain_name(str(path.with_suffix("")))}
+        beside = [
+            n for n, audio in files.items() if stems & {plain_name(str(p)) for p in (audio, audio.with_suffix(""))}
+        ]
+        if path.suffix.lower() == ".txt" and path.stem.lower() != "readme":
+            if len(beside) != 1:
+                raise WakeloomError(f"{path}: a label file must share its name with exactly one recording")
+            marks[beside[0]] += _audacity_marks(path)
+        elif path.suffix.lower() in (".csv", ".tsv"):
+            for place, row in read_table(path, ("end",) if len(beside) == 1 else ("file", "end")):
+                end = parse_seconds(row["end"], place)
+                span = parse_span(row["start"], row["end"], place) if row.get("start") else (end, end)
+                name = names.find(row["file"], place) if row.get("file") else beside[0]
+                marks[name].append((place, span, row.get("word", "")))
+
+    def is_wake_word(text: str) -> bool:
+        return _letters(text) in ("", _letters(word)) or _letters(text).isdecimal()
+
+    every_mark = [mark for file_marks in marks.values() for mark in file_marks]
+    if every_mark and not any(is_wake_word(text) for _, _, text in every_mark):
+        place, _, text = every_mark[0]
+        raise WakeloomError(f"{place}: the mark says {text.strip()!r}, and no mark is blank or says {word!r}")
+    return [
+        (
+            path,
+            name,
+            [
+                Word(start if start < end else end - POINT_MARK_SECONDS, end, f"{name} {end}")
+                for start, end in sorted({span for _, span, text in marks[name] if is_wake_word(text)})
+            ],
+        )
+        for name, path in files.items()
+    ]
