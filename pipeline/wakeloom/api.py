@@ -1,0 +1,46 @@
+"""The Python interface to datasets and projects."""
+
+import os
+
+import numpy as np
+
+from wakeloom.audio import to_float
+from wakeloom.dataset.batches import MixedClips, StoredClips, relabelled
+from wakeloom.dataset.loader import Shards
+from wakeloom.errors import WakeloomError
+from wakeloom.events import check_split
+from wakeloom.project import Project
+from wakeloom.synth.render import render
+from wakeloom.synth.scene import Scene
+
+Folder = str | os.PathLike[str]
+
+
+def load(
+    dataset: Folder,
+    split: str = "train",
+    *,
+    k: int | None = None,
+    frame_rate_hz: float | None = None,
+    shuffle_seed: int | None = None,
+) -> StoredClips:
+    """One split of a dataset folder, labelled as stored or for another k or frame rate."""
+    shards = Shards(dataset, split)
+    return StoredClips(shards, relabelled(shards.info, k, frame_rate_hz), shuffle_seed)
+
+
+def stream(
+    project: Folder = ".", split: str = "train", *, k: int | None = None, frame_rate_hz: float | None = None
+) -> MixedClips:
+    """Clips mixed as they are asked for, without end and with no file written."""
+    opened = Project.open(project)
+    clips_an_epoch = getattr(opened.params.clips, check_split(split))
+    return MixedClips(opened.mixer(), split, clips_an_epoch, relabelled(opened.dataset_info(), k, frame_rate_hz))
+
+
+def render_scene(scene: Scene, project: Folder = ".") -> np.ndarray:
+    """A row's audio again, from its `scene` and the project's sources."""
+    opened = Project.open(project)
+    if scene["sample_rate"] != opened.params.audio.sample_rate:
+        raise WakeloomError(f"the scene is at {scene['sample_rate']} Hz, and the project's sources are not")
+    return to_float(render(scene, opened.mixer().library()))

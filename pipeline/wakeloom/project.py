@@ -1,0 +1,154 @@
+"""A project folder: its params, checked as a whole, and where everything lies in it."""
+
+import difflib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, StringConstraints, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from wakeloom.dataset.params import DatasetParams, LabelsParams
+from wakeloom.errors import WakeloomError
+from wakeloom.frames import FrameGrid
+from wakeloom.model.params import TrainParams
+from wakeloom.params import AudioParams, Section, param
+from wakeloom.scoring.params import EvaluateParams
+from wakeloom.sources.find import Root
+from wakeloom.sources.params import CorpusParams, RoomsParams, SplitParams, VoicesParams
+from wakeloom.synth.mixer import Mixer
+from wakeloom.synth.params import ClipsParams, MixParams
+from wakeloom.tables import read_text
+
+if TYPE_CHECKING:
+    from wakeloom.dataset.schema import DatasetInfo
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Params(Section):
+    word: Text = param(..., "the wake word or phrase", max_length=100)
+    seed: int = param(0, "decides the splits, the rooms and every clip", ge=0, lt=2**32, strict=True)
+    recordings: Text = param("recordings", "the folder of recordings, which is only read")
+    voices: VoicesParams = VoicesParams.model_construct()
+    corpora: list[CorpusParams] = param([], "Hugging Face datasets to use as sources")
+    split: SplitParams = SplitParams.model_construct()
+    audio: AudioParams = AudioParams.model_construct()
+    rooms: RoomsParams = RoomsParams.model_construct()
+    clips: ClipsParams = ClipsParams.model_construct()
+    mix: MixParams = MixParams.model_construct()
+    labels: LabelsParams = LabelsParams.model_construct()
+    dataset: DatasetParams = DatasetParams.model_construct()
+    train: TrainParams = TrainParams.model_construct()
+    evaluate: EvaluateParams = EvaluateParams.model_construct()
+
+    @property
+    def grid(self) -> FrameGrid:
+        return FrameGrid.at_rate(self.audio.clip_samples, self.audio.sample_rate, self.labels.frame_rate_hz)
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> "Params":
+        if self.labels.k >= self.grid.frames:
+            raise ValueError(f"labels.k: must be less than the {self.grid.frames} frames of a clip")
+        fewest_words = self.mix.positives[0] + self.mix.negatives[0]
+        if fewest_words > self.audio.clip_seconds * 10:
+            raise ValueError(
+                f"mix.positives, mix.negatives: {fewest_words} words cannot fit in audio.clip_seconds; "
+                f"their minimums may add up to {self.audio.clip_seconds * 10:.0f} at most"
+            )
+        return self
+
+
+def _keys_at(location: tuple[int | str, ...]) -> list[str]:
+    section: Any = Params
+    for key in location:
+        section = section.__args__[0] if isinstance(key, int) else section.model_fields[key].annotation
+    return list(section.model_fields) if issubclass(section, BaseModel) else []
+
+
+def _explain(error: ErrorDetails) -> str:
+    key, value = ".".join(map(str, error["loc"])), error["input"]
+    if error["type"] == "extra_forbidden":
+        allowed = _keys_at(error["loc"][:-1])
+        guess = "".join(
+            f"did you mean {near}? " for near in difflib.get_close_matches(str(error["loc"][-1]), allowed, 1)
+        )
+        return f"{key}: no such param; {guess}Allowed here: {', '.join(allowed)}"
+    if error["type"] == "model_type":
+        return f"{key or 'the file'}: must hold the keys {', '.join(_keys_at(error['loc']))}, not {value!r}"
+    if error["type"] == "missing":
+        return f"{key}: missing"
+    message = (
+        error["msg"].removeprefix("Value error, ").replace("Input should", "must").replace("String should", "must")
+    )
+    if not key:
+        return message
+    return f"{key}: {message}" if isinstance(value, dict) else f"{key}: {message}, not {value!r}"
+
+
+def check_params(values: object, source: str) -> Params:
+    try:
+        return Params.model_validate(values)
+    except ValidationError as error:
+        raise WakeloomError("\n".join(f"{source}: {_explain(detail)}" for detail in error.errors())) from None
+
+
+def read_params(path: Path) -> Params:
+    if not path.exists():
+        raise WakeloomError(f"{path} is missing: run this in a project folder, or make one with `wakeloom init`")
+    try:
+        values = YAML(typ="safe", pure=True).load(read_text(path))  # YAML 1.2, as DVC reads it
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise WakeloomError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}") from None
+    return check_params(values, str(path))
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    params: Params
+
+    def __post_init__(self) -> None:
+        recordings, data = self.recordings.resolve(), self.data.resolve()
+        if recordings.is_relative_to(data) or data.is_relative_to(recordings):
+            raise WakeloomError(f"recordings: {recordings} must lie apart from {data}, which the stages overwrite")
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str] = ".") -> "Project":
+        return cls(Path(folder), read_params(Path(folder, "params.yaml")))
+
+    @property
+    def recordings(self) -> Path:
+        return self.folder / self.params.recordings
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    @property
+    def dataset(self) -> Path:
+        return self.data / "dataset"
+
+    @property
+    def detector(self) -> Path:
+        return self.data / "model" / "detector.onnx"
+
+    def roots(self) -> list[Root]:
+        """The folders that hold sources, the user's own first."""
+        if not self.recordings.is_dir():
+            raise WakeloomError(f"params.yaml: recordings: there is no folder {self.recordings}")
+        fetched = [Root(folder, "corpus:") for folder in sorted(self.data.glob("corpora/[!.]*/"))]
+        made = [Root(folder, "synthetic:", synthetic=True) for folder in self.data.glob("voices/")]
+        return [Root(self.recordings), *fetched, *made]
+
+    def dataset_info(self) -> "DatasetInfo":
+        from wakeloom.dataset.schema import DatasetInfo  # most commands can do without pyarrow
+
+        return DatasetInfo(self.params.word, self.params.audio.sample_rate, *self.params.grid, self.params.labels.k)
+
+    def mixer(self) -> Mixer:
+        params, data = self.params, self.data.absolute()
+        return Mixer(data / "catalog", data / "rooms", params.audio, params.mix, params.seed)

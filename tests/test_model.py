@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from planted import run, set_params
+
+from wakeloom import WakeloomError
+from wakeloom.model import export as exporting
+from wakeloom.model.augment import spec_augment
+from wakeloom.model.features import MEL_FILTERS, log_mel
+from wakeloom.model.network import Network
+
+
+@pytest.fixture
+def network():
+    torch.manual_seed(0)
+    made = Network().eval()
+    torch.nn.init.normal_(made.score.weight, 0, 0.2)
+    return made
+
+
+def test_features_equal_librosas():
+    import librosa
+
+    samples = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
+    filters = librosa.filters.mel(sr=16_000, n_fft=512, n_mels=40, fmin=60, fmax=7400, htk=True, norm=None)
+    power = np.abs(librosa.stft(np.pad(samples, (192, 0)), n_fft=512, hop_length=320, center=False)) ** 2
+    assert np.allclose(MEL_FILTERS, filters.T, atol=1e-5)
+    assert np.allclose(log_mel(torch.from_numpy(samples)), np.log(filters @ power + 1e-6).T, atol=1e-3)
+
+
+@torch.no_grad()
+def test_the_network_is_causal_and_forgets(network):
+    samples = torch.randn(1, 64_000) / 10
+    changed = samples.clone()
+    changed[:, 12_800:13_440] = 0
+    differs = (network(log_mel(samples)) != network(log_mel(changed)))[0].nonzero()
+    assert differs.min() == 20 and differs.max() < 20 + 40
+
+
+def test_an_export_that_differs_from_the_network_fails(network, monkeypatch):
+    probe = np.random.default_rng(0).normal(0, 0.1, 32_000).astype(np.float32)
+    assert exporting.export(network, "beep", probe)
+    monkeypatch.setattr(exporting.Graph, "delay", lambda self, rows, remembered, lag: (rows, remembered))
+    with pytest.raises(WakeloomError, match="differs from the network"):
+        exporting.export(network, "beep", probe)
+
+
+def test_masks_spare_the_word_and_are_filled_with_the_mean():
+    torch.manual_seed(0)
+    features, protected = torch.randn(200, 100, 40) - 8, torch.zeros(200, 100, dtype=torch.bool)
+    protected[:, 40:60] = True
+    masked = spec_augment(features, 3, 8, 30, protected)
+    hidden = masked != features
+    assert not hidden[:, 40:60].all(dim=2).any() and hidden[:, :40].all(dim=2).any()
+    assert masked[hidden].sub(-8).abs().max() < 0.1
+
+
+def test_plain_training_from_the_shards_alone_fits_the_frame_labels(project):
+    set_params(project, train={"data": "shards", "loss": "frame", "pretrained": False, "hours": 3.0})
+    (project / "data/catalog").rename(project / "away")
+    run(project, "train")
+    (project / "away").rename(project / "data/catalog")
+    run(project, "evaluate")
+    frame = json.loads((project / "data/metrics.json").read_text())["test"]["frame"]
+    assert frame["f1"] > 0.6 and frame["accuracy"] > frame["all_zero_accuracy"]

@@ -1,0 +1,114 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from planted import RATE, run, save, set_params
+from scipy import stats
+
+from wakeloom import Detector, WakeloomError
+from wakeloom.frames import FrameGrid
+from wakeloom.scoring.curves import Result, Tracks, scores_on_grid
+from wakeloom.scoring.evaluation import judge_budget
+from wakeloom.scoring.formulas import frame_metrics, rate_interval, share_interval
+from wakeloom.scoring.marks import read_real
+from wakeloom.scoring.matching import Track, Word, match
+
+
+def test_one_firing_hits_one_word_and_a_second_is_an_alarm():
+    found = match([0.5, 2.1, 2.6, 9.0], [Word(1, 2), Word(5, 6)])
+    assert found.delays_seconds == [pytest.approx(0.1), None] and found.alarm_seconds == [0.5, 2.6, 9.0]
+    assert match([2.5], [Word(1, 2), Word(2, 2.4)]).delays_seconds == [0.5, None]
+
+
+@settings(derandomize=True)
+@given(st.lists(st.floats(0, 6), max_size=5), st.lists(st.tuples(st.floats(0, 4), st.floats(0.1, 1)), max_size=4))
+def test_matching_finds_as_many_hits_as_trying_every_pairing(times, spans):
+    words = [Word(start, start + length) for start, length in spans]
+    best = max(
+        sum(
+            time is not None and w.start_seconds <= time <= w.end_seconds + 1
+            for w, time in zip(words, order, strict=True)
+        )
+        for order in itertools.permutations([*times, *[None] * len(words)], len(words))
+    )
+    assert len(times) - len(match(sorted(times), words).alarm_seconds) == best
+
+
+def hour_of(word_peaks, alarm_peaks):
+    scores = np.zeros(90_000, np.float32)
+    words = [Word(10 * n + 9, 10 * n + 10, str(n)) for n in range(len(word_peaks))]
+    scores[[250 * n + 252 for n in range(len(words))]] = word_peaks
+    scores[[50_000 + 100 * n for n in range(len(alarm_peaks))]] = alarm_peaks
+    return Tracks([Track("hour", 3600, 0.04, scores, words)], 1.0)
+
+
+def test_the_threshold_spends_the_budget_and_no_more():
+    tracks = hour_of([0.99, 0.8, 0.6, 0.2], [0.9, 0.7, 0.4])
+    for budget, (low, high), hits in ((0.5, (0.9, 0.99), 1), (1, (0.7, 0.8), 2), (2, (0.4, 0.6), 3)):
+        threshold, attainable = tracks.threshold_for(budget)
+        result = tracks.at(threshold)
+        assert attainable and low < threshold <= high and result.hits == hits and result.alarms <= budget
+    assert tracks.at(0.5).summary()["median_delay_ms"] == pytest.approx(120)
+    assert tracks.threshold_for(5, above=0.85)[0] > 0.85
+
+
+def test_an_impossible_budget_and_too_few_hours_are_said():
+    assert not hour_of([0.5], [0.99] * 3).threshold_for(1)[1]
+
+    def status(hours, alarms, attainable=True, speech_hours=2):
+        return judge_budget(Result(0.5, hours, 10, 10, alarms, []), 0.5, attainable, speech_hours)[0]
+
+    assert [status(20, 2), status(20, 9), status(20, 30)] == ["met", "not_shown", "exceeded"]
+    assert status(1, 0) == status(20, 0, speech_hours=0.01) == "too_few_hours"
+    assert status(20, 0, attainable=False) == "unattainable"
+
+
+def test_formulas_agree_with_scipy_and_with_counting():
+    assert share_interval(0.9, 50) == pytest.approx(stats.binomtest(45, 50).proportion_ci(method="wilson"))
+    assert rate_interval(7, 2) == pytest.approx([stats.chi2.ppf(0.025, 14) / 4, stats.chi2.ppf(0.975, 16) / 4])
+    assert frame_metrics(np.array([1, 1, 1, 0, 0, 0, 0, 0]), np.array([1, 0, 0, 1, 0, 0, 0, 0])) == pytest.approx(
+        {"precision": 1 / 3, "recall": 1 / 2, "f1": 0.4, "accuracy": 5 / 8, "all_zero_accuracy": 6 / 8}
+    )
+
+
+def test_a_label_frame_sees_only_scores_given_by_its_end():
+    track = Track("clip", 0.12, 0.04, np.array([1.0, 2, 3]), [])
+    assert scores_on_grid(track, FrameGrid(1920, 3)).tolist() == [1, 2, 3]
+    assert scores_on_grid(track, FrameGrid(1920, 6)).tolist() == [0, 1, 1, 2, 2, 3]
+
+
+def test_the_trained_detector_hears_the_word_and_carries_its_threshold(trained, model):
+    metrics = json.loads((trained / "data/metrics.json").read_text())
+    assert metrics["test"]["recall"] > 0.7 and metrics["budget"]["status"] == "too_few_hours"
+    assert Detector(model).threshold == metrics["threshold"] and model.stat().st_size < 500_000
+
+
+def test_the_test_split_has_no_say_in_the_threshold(project):
+    before = (project / "data/model/detector.onnx").read_bytes()
+    run(set_params(project, clips={"test": 3}), "render", "label", "evaluate")
+    assert (project / "data/model/detector.onnx").read_bytes() == before
+
+
+def test_real_recordings_are_scored_from_their_marks(project, talk):
+    (samples, ends), real = talk, project / "own/real"
+    for name in ("labels.wav", "table.flac", "unmarked.wav"):
+        save(real / name, samples)
+    (real / "labels.txt").write_text("".join(f"{end - 0.7}\t{end}\tBeep!\n" for end in [*ends, 15]) + "4\t4.5\tcough\n")
+    (real / "marks.csv").write_text("file,end\n" + "".join(f"table.flac,{end}\n" for end in ends))
+    run(set_params(project, recordings="own"), "evaluate", "report")
+    scored = json.loads((project / "data/metrics.json").read_text())["real"]
+    assert (scored["words"], scored["recall"], scored["false_alarms"]) == (7, 6 / 7, 3)
+    assert "real/unmarked.wav" in (project / "data/report.html").read_text()
+
+
+def test_marks_that_fit_no_recording_or_word_are_refused(tmp_path):
+    save(tmp_path / "real/a.wav", np.zeros(RATE))
+    (tmp_path / "real/a.txt").write_text("0.1\t0.5\twake\n")
+    with pytest.raises(WakeloomError, match=r"a\.txt, line 1.*'wake'"):
+        read_real(tmp_path, "beep")
+    (tmp_path / "real/a.txt").rename(tmp_path / "real/b.txt")
+    with pytest.raises(WakeloomError, match=r"b\.txt.*share its name"):
+        read_real(tmp_path, "wake")
