@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ |= {"WAKELOOM_WORKERS": "1", "DVC_NO_ANALYTICS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
+from hub_mock import Hub
 from planted import OTHER_TUNES, RATE, make_dataset, make_recordings, run, tune, wake_word
 
 
@@ -47,3 +49,25 @@ def talk():
         word = wake_word(rng) if end in ends else tune(rng, OTHER_TUNES[0])
         samples[round(end * RATE) - len(word) : round(end * RATE)] += 0.3 * word
     return (samples * 32768).astype(np.int16), ends
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """A mock Hub, whose `wakeloom` runs a command against it."""
+    server = Hub()
+    settings = {
+        "HF_ENDPOINT": server.url,
+        "HF_HOME": str(tmp_path / "hf"),
+        "HF_TOKEN": "hf_secret",
+        "HF_HUB_DISABLE_XET": "1",
+    }
+
+    def command(folder, *arguments):
+        environment = {**os.environ, **settings, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        done = subprocess.run(["wakeloom", *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.returncode, done.stdout + done.stderr
+
+    server.wakeloom = command
+    yield server
+    server.shutdown()

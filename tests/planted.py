@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow.parquet as pq
 import soundfile as sf
 from ruamel.yaml import YAML
-
 from wakeloom.cli import main
 
 RATE = 16_000

@@ -14,10 +14,9 @@ import numpy as np
 import pytest
 import soundfile as sf
 import torch
+import wakeloom as api
 from planted import DRY, contents, make_dataset, rows, run, set_params, wakeloom
 from ruamel.yaml import YAML
-
-import wakeloom as api
 from wakeloom.workers import in_workers
 
 MANY_SHARDS = {

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from planted import SMALL, contents, set_params, wakeloom
-
 from wakeloom.files import PACKAGE
 
 pytestmark = pytest.mark.slow

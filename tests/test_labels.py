@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import DRY, MARKER_SAMPLES, PAD, RATE, make_dataset, merged, rows, run, save, set_params
 from scipy import signal
-
 from wakeloom.frames import END_MARGIN_SECONDS, FrameGrid, frame_labels
 from wakeloom.synth.stretch import change_speed
 

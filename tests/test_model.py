@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from planted import run, set_params
-
 from wakeloom import WakeloomError
 from wakeloom.model import export as exporting
 from wakeloom.model.augment import spec_augment

@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 from planted import wakeloom
 from ruamel.yaml import YAML
-
 from wakeloom.commands.params_file import params_yaml
 from wakeloom.commands.presets import PRESETS, STARTER_CORPORA
 from wakeloom.project import check_params, read_params

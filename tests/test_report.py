@@ -4,7 +4,6 @@ import sys
 
 import pytest
 from planted import make_dataset, run, set_params
-
 from wakeloom.report.verdict import judge
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac$"
@@ -52,7 +51,8 @@ def test_in_a_browser_it_plays_offline_and_names_stay_text(tmp_path, recordings)
         page.goto(report.as_uri())
         page.click("h1")
         play = """async audios => { for (const audio of audios) {
-            await audio.play(); while (!audio.currentTime) await new Promise(done => setTimeout(done, 10)); audio.pause();
+            await audio.play(); while (!audio.currentTime) await new Promise(done => setTimeout(done, 10));
+            audio.pause();
         } return audios.map(audio => audio.duration); }"""
         durations = page.eval_on_selector_all("audio", play)
         assert len(durations) >= 4 and min(durations) > 1

@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import RATE, WAKE_TUNE, contents, make_dataset, make_recordings, run, save, tune, wakeloom
 from scipy.signal import resample_poly
-
 from wakeloom import Detector, WakeloomError
 from wakeloom.runtime.trigger import Trigger
 

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import RATE, run, save, set_params
 from scipy import stats
-
 from wakeloom import Detector, WakeloomError
 from wakeloom.frames import FrameGrid
 from wakeloom.scoring.curves import Result, Tracks, scores_on_grid

@@ -8,13 +8,12 @@ import numpy as np
 import onnx
 import pytest
 from scipy.signal import resample_poly
+from wakeloom import Detector
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.event import Event
 from wyoming.info import Describe, Info
 from wyoming.wake import Detect
-
-from wakeloom import Detector
 
 
 @pytest.fixture(scope="module")

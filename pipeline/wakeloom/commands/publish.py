@@ -20,8 +20,7 @@ def run(repo_id: str, public: bool, tag: str | None, dry_run: bool) -> None:
         raise WakeloomError(f"publishing to {repo_id} failed; it is safe to run this again.\n{error}") from error
     megabytes = sum(path.stat().st_size for path in publication.files) / 1e6
     where = f"{url or repo_id} ({'public' if publication.public else 'private'}{f', tag {tag}' if tag else ''})"
-    print(
-        f"{'Would publish' if dry_run else 'Published'} {len(publication.files)} files, {megabytes:,.0f} MB, to {where}."
-    )
+    done = "Would publish" if dry_run else "Published"
+    print(f"{done} {len(publication.files)} files, {megabytes:,.0f} MB, to {where}.")
     for name in publication.stale:
         print(f"{'Would remove' if dry_run else 'Removed'} the stale shard {name}.")

@@ -34,7 +34,7 @@ def _labelled(clips: pa.RecordBatch, task: LabelTask, schema: pa.Schema, tally: 
         tally[event["kind"]] += 1
     end_frames = [[grid.end_frame(event["end_sample"]) for event in positives(events)] for events in clip_events]
     labels = np.concatenate([frame_labels(events, grid, task.info.k) for events in clip_events])
-    tally.update(clips=len(clips), positive_frames=np.count_nonzero(labels), not_placed=words_not_placed(clips))
+    tally.update(clips=len(clips), positive_frames=int(np.count_nonzero(labels)), not_placed=words_not_placed(clips))
     label_lists = pa.ListArray.from_arrays(np.arange(len(clips) + 1, dtype=np.int32) * grid.frames, labels)
     columns = [clips["id"], clips["audio"], clip_events, end_frames, label_lists, clips["scene"]]
     return pa.record_batch(columns, schema=schema)

@@ -1,17 +1,21 @@
 """Changes to log-mel features that stand in for other throats, microphones and dropouts."""
 
 import torch
+from torch.nn import functional
 
 from wakeloom.model.features import BANDS
 
 WARP_BANDS = 1.0
+SYLLABLE_FRAMES = 8
+SYLLABLE_WARP_BANDS = 0.8
+SYLLABLE_WARP_FRAMES = 1.0
 EQ_NEPERS = 0.8  # of power; one neper is 4.3 dB
 
 
 def _smooth_curves(count: int, knots: int) -> torch.Tensor:
     """[count, BANDS] random curves with a spread of about one."""
     heights = torch.randn(count, 1, knots)
-    return torch.nn.functional.interpolate(heights, BANDS, mode="linear", align_corners=True)[:, 0]
+    return functional.interpolate(heights, BANDS, mode="linear", align_corners=True)[:, 0]
 
 
 def vary_voice_and_microphone(features: torch.Tensor) -> torch.Tensor:
@@ -22,6 +26,18 @@ def vary_voice_and_microphone(features: torch.Tensor) -> torch.Tensor:
     interpolation = (1 - (bands[:, None] - read_at[:, None, :]).abs()).clamp(min=0)
     tilt = EQ_NEPERS * _smooth_curves(len(features), 7)[:, None]
     return torch.baddbmm(tilt.to(features.device), features, interpolation.to(features.device))
+
+
+def vary_pronunciation(features: torch.Tensor) -> torch.Tensor:
+    """Bend time and frequency differently for each syllable, as accents do."""
+    clips, frames, bands = features.shape
+    knots = torch.randn(clips, 2, frames // SYLLABLE_FRAMES + 2, 5)
+    knots[:, 1] = knots[:, 1, :, :1].clone()  # all bands move through time together
+    bends = functional.interpolate(knots, (frames, bands), mode="bilinear", align_corners=True)
+    band = torch.arange(bands) + SYLLABLE_WARP_BANDS * bends[:, 0]
+    frame = torch.arange(frames)[:, None] + SYLLABLE_WARP_FRAMES * bends[:, 1]
+    grid = torch.stack([band * (2 / (bands - 1)) - 1, frame * (2 / (frames - 1)) - 1], dim=3).to(features.device)
+    return functional.grid_sample(features[:, None], grid, padding_mode="border", align_corners=True)[:, 0]
 
 
 def _stripes(clips: int, size: int, count: int, max_width: int) -> torch.Tensor:

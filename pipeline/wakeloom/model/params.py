@@ -6,7 +6,7 @@ from wakeloom.params import Section, param
 
 
 class SpecAugmentParams(Section):
-    masks: int = param(2, "stripes hidden along each axis", ge=0, le=10, strict=True)
+    masks: int = param(1, "stripes hidden along each axis", ge=0, le=10, strict=True)
     max_bands: int = param(5, "widest stripe, of 40 bands", ge=0, le=20, strict=True)
     max_frames: int = param(10, "longest stripe, in frames of 20 ms", ge=0, le=100, strict=True)
 

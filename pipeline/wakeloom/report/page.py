@@ -90,7 +90,7 @@ def _dataset(splits: dict[str, Shards], scenes: dict[str, list[Scene]]) -> dict[
         for split, shards in splits.items()
     }
     histograms = {
-        axes[0]: _uri(charts.histogram(*np.histogram(np.array(values), 20), *axes))  # type: ignore[arg-type,call-arg]
+        axes[0]: _uri(charts.histogram(*np.histogram(np.array(values), 20), *axes))  # type: ignore[arg-type]
         for axes, values in drawn.items()
         if values
     }

@@ -61,7 +61,7 @@ class Tracks:
         self._highest = np.array([track.scores.max(initial=0) for track in tracks], np.float64)
 
     def at(self, threshold: float) -> Result:
-        loud = (self.tracks[index] for index in np.flatnonzero(self._highest >= threshold))
+        loud = (self.tracks[index] for index in np.flatnonzero(self._highest >= threshold).tolist())
         matches = [match_track(track, threshold, self.refractory_seconds) for track in loud]
         delays = [delay for found in matches for delay in found.delays_seconds if delay is not None]
         alarms = sum(len(found.alarm_seconds) for found in matches)

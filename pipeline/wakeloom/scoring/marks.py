@@ -9,6 +9,8 @@ from wakeloom.sources.find import KIND_OF_FOLDER, Root, find_sources, visible_fi
 from wakeloom.sources.overrides import FileNames
 from wakeloom.tables import parse_seconds, parse_span, plain_name, read_table, read_text
 
+Mark = tuple[str, tuple[float, float], str]  # its place in its file, its span in seconds, and its text
+
 POINT_MARK_SECONDS = 1.0  # a mark with no length is a word's end; it began about this much earlier
 
 
@@ -16,7 +18,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, plain_name(text)))
 
 
-def _audacity_marks(path: Path) -> list[tuple[str, tuple[float, float], str]]:
+def _audacity_marks(path: Path) -> list[Mark]:
     marks = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         cells, place = line.split(maxsplit=2), f"{path}, line {number}"
@@ -31,7 +33,7 @@ def read_real(folder: Path, word: str) -> list[tuple[Path, str, list[Word]]]:
     """Each file in real/ with its name and wake words. Marks that name another word are passed over."""
     files = {source.name: source.path for source in find_sources(Root(folder))[0] if source.kind == "real"}
     names = FileNames(list(files))
-    marks = defaultdict(list)
+    marks: dict[str, list[Mark]] = defaultdict(list)
     real_folders = [path for path in sorted(folder.glob("*")) if KIND_OF_FOLDER.get(plain_name(path.name)) == "real"]
     for path in (path for real in real_folders if real.is_dir() for path in visible_files(real)):
         stems = {plain_name(str(path.with_suffix("")))}

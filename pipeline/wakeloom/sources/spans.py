@@ -15,7 +15,7 @@ HOP_SECONDS = 0.004
 WINDOW_HOPS = 4
 BAND_EDGES_HZ = np.array([90, 400, 1000, 2000, 3400, 5200, 8000])
 BAND_GAINS = np.array([0.4, 1, 1, 2, 4, 4])  # hum is strong and fricatives are weak
-NOISE_MARGINS = np.array([4.5, 3.6, 3.0, 2.7, 2.5, 2.3])  # narrow bands waver more
+NOISE_MARGINS = np.array([2.4, 2.0, 1.8, 1.7, 1.6, 1.5])  # narrow bands waver more
 EDGE_DB = -35  # a word lasts while it is within this of its loudest moment
 CORE_DB = -18  # a stretch this near the file's loudest is speech of its own
 MIN_CONTRAST_DB = 8
@@ -23,6 +23,8 @@ MIN_CORE_SECONDS = 0.05
 STOP_CLOSURE_SECONDS = 0.15  # the silence inside a word before a "t" or "k"
 MAX_CONSONANT_SECONDS = 0.3
 MAX_WORD_SECONDS = 3.0
+AUDIBLE_UNDER_NOISE = 0.15  # a sound in one band is found down to about this share of all the noise
+SLOWEST_FADE_SECONDS = 0.04  # for 10 dB
 DIGITAL_SILENCE = 1e-4  # of the peak
 
 
@@ -133,7 +135,7 @@ def _grow(word: Span, excess: np.ndarray, limits: Span) -> Span:
 
     def joins(sound: Span, gap: int) -> bool:
         brief = sound.end - sound.start <= _hops(MAX_CONSONANT_SECONDS)
-        needed = 2 * threshold if brief else peak * 10 ** (CORE_DB / 10)
+        needed = 1.2 * threshold if brief else peak * 10 ** (CORE_DB / 10)
         return bool(excess[sound.start : sound.end].max() > needed and gap <= _hops(STOP_CLOSURE_SECONDS))
 
     for sound in sounds[inside[-1] + 1 :][:3]:
@@ -143,16 +145,29 @@ def _grow(word: Span, excess: np.ndarray, limits: Span) -> Span:
     return Span(start, end)
 
 
+def _hidden_tail_hops(excess: np.ndarray, word: Span, masked_below: float) -> int:
+    """How much longer a word that fades into the noise lasts, if it goes on fading at the same rate."""
+    inside = excess[word.start : word.end]
+    hidden_db = 10 * np.log10(max(1, masked_below / (inside.max() * 10 ** (EDGE_DB / 10))))
+    clear = np.flatnonzero(inside > 10 * masked_below)
+    hops_for_ten_db = len(inside) - 1 - clear[-1] - WINDOW_HOPS if len(clear) else 0
+    return round(min(max(0, hops_for_ten_db), _hops(SLOWEST_FADE_SECONDS)) * hidden_db / 10)
+
+
 def _exact_end(magnitude: np.ndarray, rough_end: int, hop: int, noise_rms: float) -> int:
     """Undo the analysis window's smear, to the sample where the take allows it."""
-    first = max(0, rough_end - WINDOW_HOPS * hop)
+    first = max(0, rough_end - _hops(0.036) * hop)
     nearby = magnitude[first : rough_end + _hops(0.06) * hop]
     sounding = np.flatnonzero(nearby > DIGITAL_SILENCE / 10)
     falls_silent = len(sounding) and len(nearby) - sounding[-1] > hop
     if falls_silent or (noise_rms == 0 and len(sounding) and first + len(nearby) == len(magnitude)):
         return first + int(sounding[-1]) + 1
-    audible = np.flatnonzero(magnitude[first:rough_end] > max(4.5 * noise_rms, 0.003))
-    return first + int(audible[-1]) + 1 if len(audible) else min(rough_end - hop, len(magnitude))
+    # Codecs smear an abrupt end with noise, some 20 dB down; room noise hides a gentle one.
+    last = magnitude[first:rough_end]
+    if last.max(initial=0) > 45 * noise_rms:
+        return first + int(np.flatnonzero(last > 0.1 * last.max())[-1]) + 1
+    audible = np.flatnonzero(last[-WINDOW_HOPS * hop :][::-1] > 4.5 * noise_rms)
+    return first + len(last) - (int(audible[0]) if len(audible) else hop)
 
 
 def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) -> list[Span]:
@@ -191,5 +206,9 @@ def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) 
     for index, word in enumerate(words):
         start, end = _grow(word, excess, Span(borders[index], borders[index + 1]))
         from_the_end = _exact_end(magnitude[::-1], len(samples) - (start - 1) * hop, hop, noise_rms)
-        spans.append(Span(len(samples) - from_the_end, _exact_end(magnitude, end * hop, hop, noise_rms)))
+        if tail := _hidden_tail_hops(excess, Span(start, end), AUDIBLE_UNDER_NOISE * float(noise @ BAND_GAINS)):
+            last = min((end + tail - 1) * hop, borders[index + 1] * hop, len(samples))
+        else:
+            last = _exact_end(magnitude, end * hop, hop, noise_rms)
+        spans.append(Span(len(samples) - from_the_end, last))
     return [span for span in spans if span.end - span.start >= MIN_CORE_SECONDS * sample_rate]

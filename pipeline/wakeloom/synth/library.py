@@ -58,7 +58,7 @@ def _coloured_noise(name: str) -> np.ndarray:
         lowest_bin = COLOURED_NOISE_SAMPLES // 400  # below 40 Hz, power would count and not be heard
         spectrum[:lowest_bin] = 0
         spectrum[lowest_bin:] /= np.sqrt(np.arange(lowest_bin, len(spectrum), dtype=np.float32))
-        noise = np.fft.irfft(spectrum)
+        noise = np.fft.irfft(spectrum).astype(np.float32)
     return noise / noise.std()
 
 

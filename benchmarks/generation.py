@@ -1,0 +1,113 @@
+"""Clips a second on the `standard` preset, beside the baseline script and Lhotse, in one run.
+
+python benchmarks/generation.py RECORDINGS WORK_DIR [--baseline baseline.py] [--clips 10000]
+
+Wakeloom is timed as whole `render` and `label` processes. The peers get the same words, already
+trimmed, and the same noise and rooms, and their clocks start after imports and loading.
+"""
+
+import argparse
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import soundfile as sf
+from ruamel.yaml import YAML
+from wakeloom.commands.presets import PRESETS
+from wakeloom.project import Project
+
+CORES = sorted(os.sched_getaffinity(0))
+PEER_KINDS = ("positive", "negative", "background", "rooms")
+
+
+def run(command: list, folder: Path, cores: int) -> tuple[float, float, str]:
+    """Seconds, the most memory of its own that any one process had in MB, and the output."""
+    environment = {**os.environ, "WAKELOOM_WORKERS": str(cores), "OMP_NUM_THREADS": "1"}
+    pinned = ["taskset", "-c", ",".join(map(str, CORES[:cores])), *map(str, command)]
+    began, most_bytes = time.perf_counter(), 0
+    process = subprocess.Popen(pinned, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    while True:
+        try:
+            output = process.communicate(timeout=0.5)[0].decode()
+            break
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                parent = psutil.Process(process.pid)
+                for memory in (member.memory_info() for member in [parent, *parent.children()]):
+                    most_bytes = max(most_bytes, memory.rss - memory.shared)
+    if process.returncode:
+        raise SystemExit(f"{command} failed in {folder}")
+    return time.perf_counter() - began, most_bytes / 1e6, output
+
+
+def write_params(work: Path, recordings: Path, clips: int, audio_format: str) -> None:
+    counts = {"train": clips - 2 * (clips // 10), "validation": clips // 10, "test": clips // 10}
+    params = {"word": "word", "recordings": str(recordings), "clips": counts, "audio": {"format": audio_format}}
+    YAML().dump({**PRESETS["standard"], **params}, work / "params.yaml")
+
+
+def clear(work: Path) -> None:
+    for name in ("clips", "dataset"):
+        shutil.rmtree(work / "data" / name, ignore_errors=True)
+    os.sync()
+
+
+def time_wakeloom(work: Path, cores: int) -> tuple[float, float]:
+    clear(work)
+    stages = [run(["wakeloom", stage], work, cores) for stage in ("render", "label")]
+    clear(work)
+    return sum(seconds for seconds, _, _ in stages), max(megabytes for _, megabytes, _ in stages)
+
+
+def time_peer(script: Path, work: Path, clips: int) -> float:
+    folders = [work / "peer" / kind for kind in PEER_KINDS]
+    printed = run([sys.executable, script.resolve(), *folders, work / "peer.parquet", clips], work, 1)[2]
+    (work / "peer.parquet").unlink()
+    return float(re.findall(r"([\d.]+) clips/s", printed)[-1])
+
+
+def give_peers_the_sources(work: Path) -> None:
+    stores = Project.open(work).mixer().library().stores
+    shutil.rmtree(work / "peer", ignore_errors=True)
+    for kind in PEER_KINDS:
+        (folder := work / "peer" / kind).mkdir(parents=True)
+        for recording in stores[kind].recordings:
+            if recording.split:
+                sf.write(folder / f"{recording.id}.wav", stores[kind].samples(recording.id), 16_000)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("recordings", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--baseline", type=Path, help="a script with the arguments of lhotse_peer.py")
+    parser.add_argument("--clips", type=int, default=10_000)
+    parser.add_argument("--lhotse-clips", type=int, default=2000)
+    args = parser.parse_args()
+    work, recordings = args.work.resolve(), args.recordings.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    write_params(work, recordings, args.clips, "flac")
+    for stage in ("catalog", "rooms"):
+        print(f"{stage}, paid once: {run(['wakeloom', stage], work, len(CORES))[0]:.1f} s")
+    give_peers_the_sources(work)
+
+    peers = {"baseline": time_peer(args.baseline, work, args.clips)} if args.baseline else {}
+    peers["Lhotse"] = time_peer(Path(__file__).with_name("lhotse_peer.py"), work, args.lhotse_clips)
+    print(", ".join(f"{name} {rate:.0f} clips/s" for name, rate in peers.items()))
+    print(f"| format | cores | clips/s | {' | '.join(f'x {name}' for name in peers)} | MB a worker |")
+    for audio_format in ("flac", "wav"):
+        write_params(work, recordings, args.clips, audio_format)
+        for cores in (1, 2)[: len(CORES)]:
+            seconds, megabytes = time_wakeloom(work, cores)
+            ratios = " | ".join(f"{args.clips / seconds / rate:.1f}" for rate in peers.values())
+            print(f"| {audio_format} | {cores} | {args.clips / seconds:.0f} | {ratios} | {megabytes:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
