@@ -106,8 +106,9 @@ stages:
     - pipeline/wakeloom/stages/label.py
     - pipeline/wakeloom/dataset/shards.py
     - pipeline/wakeloom/dataset/schema.py
-    - pipeline/wakeloom/dataset/card.py
     - pipeline/wakeloom/frames.py
+    - pipeline/wakeloom/dataset/rendered.py
+    - pipeline/wakeloom/dataset/card.py
     params:
     - word
     - labels

@@ -89,7 +89,7 @@ train:
   vary_features: true             # bend and tilt each clip's spectrum
   seed: 0                         # of the training run alone
   spec_augment:
-    masks: 2                      # stripes hidden along each axis
+    masks: 1                      # stripes hidden along each axis
     max_bands: 5                  # widest stripe, of 40 bands
     max_frames: 10                # longest stripe, in frames of 20 ms
 

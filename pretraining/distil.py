@@ -59,7 +59,7 @@ class Lessons:
         source = self.speech[first * HOP_SAMPLES :][: int(CLIP_SAMPLES * speed) + 16]
         clip = soxr.resample(source, speed, 1, "QQ")[:CLIP_SAMPLES] / 0.05
         if rng.random() < 0.5:
-            wet = reverberate(clip, self.rooms[rng.integers(ROOMS)])
+            wet = reverberate(clip, self.rooms[rng.integers(ROOMS)], [(0, len(clip))])
             clip = wet * np.sqrt((clip @ clip) / (wet @ wet + 1e-9))
         if rng.random() < 0.35:
             talker = self._excerpt(self.speech[boundary * HOP_SAMPLES :])

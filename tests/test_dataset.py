@@ -3,6 +3,7 @@ import io
 import itertools
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -78,10 +79,10 @@ def test_a_killed_render_resumes_and_more_clips_keep_the_shards(tmp_path, record
         time.sleep(0.005)
     process.kill()
     process.wait()
-    finished = (killed / "data/clips/train-00000.arrow").stat().st_mtime_ns
+    finished = (killed / "data/clips/train-00000.parquet").stat().st_mtime_ns
     assert "unfinished" in wakeloom(killed, "label")[1]
     run(set_params(killed, clips={"train": 110}), "render", "label")
-    assert (killed / "data/clips/train-00000.arrow").stat().st_mtime_ns == finished
+    assert (killed / "data/clips/train-00000.parquet").stat().st_mtime_ns == finished
     assert contents(killed / "data/dataset") == contents(whole / "data/dataset")
     assert not any(killed.glob("data/clips/.*"))
 
@@ -90,6 +91,7 @@ def test_a_full_disk_leaves_no_shard_that_passes_for_whole(project, monkeypatch)
     def fill_up(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
+    run(set_params(project, labels={"k": 2}), "label")
     before = contents(project / "data/dataset")
     with monkeypatch.context() as patch:
         patch.setattr("pyarrow.parquet.ParquetWriter.write_batch", fill_up)
@@ -146,6 +148,14 @@ def test_batches_the_stream_and_replayed_scenes_all_equal_the_shards(trained):
         assert labels.tolist() == [row["labels"] for row in stored]
     assert not np.array_equal(first.audio, second.audio)
     assert all(np.array_equal(api.render_scene(row["scene"], trained), row["samples"]) for row in stored)
+
+
+def test_a_new_k_gives_the_same_bytes_with_or_without_rendering_again(project):
+    assert "Rendered 0 clips" in run(set_params(project, labels={"k": 2}), "render", "label")
+    relabelled = contents(project / "data/dataset")
+    shutil.rmtree(project / "data/clips")
+    run(project, "render", "label")
+    assert contents(project / "data/dataset") == relabelled
 
 
 def test_relabelling_equals_labelling_again(project):

@@ -1,6 +1,4 @@
-import sys
-
-from wakeloom.cli import main
+from wakeloom.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -96,8 +97,6 @@ def _run(name: str, options: dict[str, object]) -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")  # each worker has one core
     try:
         _run(options.pop("command"), options)
     except ModuleNotFoundError as error:
@@ -117,3 +116,23 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     print(f"wakeloom: {problem}", file=sys.stderr)
     return 1
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which costs every worker over half a second and is never used."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+
+def program() -> None:
+    """`main`, with settings that suit a process of our own."""
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")  # each worker has one core
+    if sys.argv[1:2] in (["render"], ["label"]):
+        sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # collecting is a fifth of the time that imports take
+    status = main()
+    gc.freeze()  # and of the time to exit
+    sys.exit(status)

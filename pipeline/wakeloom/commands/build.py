@@ -5,13 +5,14 @@ from wakeloom.dataset.schema import SHARD_NAME
 from wakeloom.errors import WakeloomError
 from wakeloom.events import SPLITS
 from wakeloom.project import Project
-from wakeloom.stages.label import Plan
+from wakeloom.stages.label import card_of
+from wakeloom.stages.render import shards_of
 from wakeloom.workers import run_tasks
 
 
 def run(url: str, ray: str | None) -> None:
     project, storage, card = Project.open(), Storage(url), f"dataset/{CARD_NAME}"
-    mixer, plan, marker = project.mixer(), Plan(project), storage.path("wakeloom-build.txt")
+    mixer, local, marker = project.mixer(), shards_of(project), storage.path("wakeloom-build.txt")
     # A build deletes what it does not need, so it must own the place.
     if not storage.fs.exists(marker) and storage.fs.find(storage.path("")):
         raise WakeloomError(f"{url} holds other files; name an empty or new place")
@@ -19,9 +20,10 @@ def run(url: str, ray: str | None) -> None:
     storage.fs.pipe_file(marker, b"`wakeloom build` manages everything here.\n")
 
     sources, fingerprints = upload_sources(storage, mixer), {split: mixer.fingerprint(split) for split in SPLITS}
+    labelling, labelling_fingerprint = local[0].labelling, local[0].labelling.fingerprint()
     shards = [
-        RemoteShard(storage.url, sources, clips, task, fingerprints[clips.split], stamp)
-        for clips, task, stamp in zip(plan.clip_shards, plan.tasks, plan.stamps, strict=True)
+        RemoteShard(storage.url, sources, plan, labelling, fingerprints[plan.split], labelling_fingerprint)
+        for plan, _, _ in local
     ]
     records, files = storage.names("finished"), storage.names("dataset")
     finished = {shard.name: shard.record for shard in shards if shard.record in records and shard.name in files}
@@ -33,6 +35,6 @@ def run(url: str, ray: str | None) -> None:
         make_shards(missing, ray)
     else:
         list(run_tasks(make_shard, missing, "build", "shard"))
-    storage.put_text(plan.card(read_tallies(storage, shards)), card)
+    storage.put_text(card_of(project, local, read_tallies(storage, shards)), card)
     storage.remove(storage.names("unfinished") | (storage.names("sources") - set(sources.values())))
     print(f"Made {len(missing)} shards and kept {len(finished)}, in {url.rstrip('/')}/dataset.")

@@ -1,15 +1,14 @@
-from wakeloom.dataset.card import read_credits
 from wakeloom.project import Project
 from wakeloom.scoring.marks import read_real
 from wakeloom.sources.find import Root, find_sources
-from wakeloom.stages import catalog, prepare, voices
+from wakeloom.stages import catalog, label, prepare, voices
 
 
 def run() -> None:
     """The catalog is the check, and `dvc repro` then reuses what it decoded."""
     project = Project.open()
     prepare.run(project)
-    read_credits(project.recordings / "credits.csv")
+    label.credits_of(project)
     if real := read_real(project.recordings, project.params.word):
         print(f"real/ has {len(real)} recordings, with {sum(len(words) for _, _, words in real)} marked wake words.")
     has_takes = any(source.kind == "positive" for root in project.roots() for source in find_sources(root)[0])

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import fsspec
 from filelock import FileLock
 
-from wakeloom.dataset.clips import ClipShard, write_clips
-from wakeloom.dataset.shards import LabelTask, write_shard
+from wakeloom.dataset.clips import ShardPlan, rendered_batches
+from wakeloom.dataset.shards import Labelling, write_shard
 from wakeloom.errors import WakeloomError
 from wakeloom.files import atomically, file_fingerprint, fingerprint
 from wakeloom.synth.mixer import Mixer
@@ -67,18 +67,18 @@ def upload_sources(storage: Storage, mixer: Mixer) -> dict[str, str]:
 class RemoteShard(NamedTuple):
     url: str
     sources: dict[str, str]
-    clips: ClipShard
-    labelling: LabelTask
+    plan: ShardPlan
+    labelling: Labelling
     mixer_fingerprint: str
-    stamp: str
+    labelling_fingerprint: str
 
     @property
     def name(self) -> str:
-        return f"dataset/{self.labelling.shard.name}"
+        return f"dataset/{self.plan.name}"
 
     @property
     def record(self) -> str:
-        return f"finished/{self.stamp}.json"
+        return f"finished/{self.plan.made_from}-{self.labelling_fingerprint}.json"
 
 
 def _local_sources(storage: Storage, sources: dict[str, str]) -> Path:
@@ -95,16 +95,16 @@ def _local_sources(storage: Storage, sources: dict[str, str]) -> Path:
 
 
 def make_shard(shard: RemoteShard) -> None:
-    """The very tasks of the render and label stages, between a download and an upload."""
+    """The render stage's task, between a download and an upload."""
     storage = Storage(shard.url)
     sources = _local_sources(storage, shard.sources)
-    mixer = shard.clips.mixer._replace(catalog_folder=sources, rooms_folder=sources)
-    if mixer.fingerprint(shard.clips.split) != shard.mixer_fingerprint:
+    mixer = shard.plan.mixer._replace(catalog_folder=sources, rooms_folder=sources)
+    here = mixer.fingerprint(shard.plan.split), shard.labelling.fingerprint()
+    if here != (shard.mixer_fingerprint, shard.labelling_fingerprint):
         raise WakeloomError("a worker has other versions of Wakeloom or its libraries; install the same on all")
     with tempfile.TemporaryDirectory() as scratch:
-        clips, parquet = Path(scratch, "clips"), Path(scratch, "shard")
-        write_clips(shard.clips._replace(mixer=mixer, path=clips))
-        tally = write_shard(shard.labelling._replace(clips=clips, shard=parquet))
+        parquet = Path(scratch, shard.plan.name)
+        tally = write_shard(parquet, rendered_batches(shard.plan._replace(mixer=mixer)), shard.labelling)
         storage.put(parquet, shard.name)
     storage.put_text(json.dumps(tally), shard.record)
 

@@ -30,9 +30,7 @@ def _arrow_type(annotation: Any) -> pa.DataType:
 AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 _EVENT_FIELDS = list(_arrow_type(Event))
 EVENT = pa.struct([*_EVENT_FIELDS[:3], pa.field("end_frame", pa.int32()), *_EVENT_FIELDS[3:]])
-CLIP_SCHEMA = pa.schema(
-    {"id": pa.string(), "audio": AUDIO, "events": pa.list_(_arrow_type(Event)), "scene": _arrow_type(Scene)}
-)
+SCENE = _arrow_type(Scene)
 
 
 def clip_id(split: str, index: int, epoch: int = 0) -> str:
@@ -67,7 +65,7 @@ def shard_schema(info: DatasetInfo) -> pa.Schema:
         "events": pa.list_(EVENT),
         "end_frames": pa.list_(pa.int32()),
         "labels": pa.list_(pa.uint8()),
-        "scene": CLIP_SCHEMA.field("scene").type,
+        "scene": SCENE,
     }
     metadata = {
         "huggingface": json.dumps({"info": {"features": features}}),

@@ -1,6 +1,7 @@
-"""Label rendered clips, and write them as Parquet shards."""
+"""Label clips, and write them as a Parquet shard."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,44 +9,54 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wakeloom.dataset.clips import read_clips, words_not_placed
+from wakeloom.dataset.clips import Unlabelled
 from wakeloom.dataset.schema import DatasetInfo, shard_schema
 from wakeloom.events import positives
-from wakeloom.files import atomically
+from wakeloom.files import atomically, code_fingerprint, fingerprint
 from wakeloom.frames import frame_labels
+from wakeloom.synth.scene import events
 
-# Audio is compressed already or not worth it, and never repeats.
-COMPRESSED_COLUMNS = {"labels.list.element": "zstd"}
+LABELLING_CODE = ("dataset/shards.py", "dataset/schema.py", "frames.py")
+COMPRESSED_COLUMNS = {"labels.list.element": "zstd"}  # audio would gain little, and slowly
 
 
-class LabelTask(NamedTuple):
-    clips: Path
-    shard: Path
+class Labelling(NamedTuple):
     info: DatasetInfo
     real_names: dict[str, tuple[str, str]]  # file and speaker by recording id; empty for pseudonyms
 
-
-def _labelled(clips: pa.RecordBatch, task: LabelTask, schema: pa.Schema, tally: Counter[str]) -> pa.RecordBatch:
-    grid, clip_events = task.info.grid, clips["events"].to_pylist()
-    for event in (event for events in clip_events for event in events):
-        event["end_frame"] = grid.end_frame(event["end_sample"])
-        if task.real_names:
-            event["recording"], event["speaker"] = task.real_names[event["recording"]]
-        tally[event["kind"]] += 1
-    end_frames = [[grid.end_frame(event["end_sample"]) for event in positives(events)] for events in clip_events]
-    labels = np.concatenate([frame_labels(events, grid, task.info.k) for events in clip_events])
-    tally.update(clips=len(clips), positive_frames=int(np.count_nonzero(labels)), not_placed=words_not_placed(clips))
-    label_lists = pa.ListArray.from_arrays(np.arange(len(clips) + 1, dtype=np.int32) * grid.frames, labels)
-    columns = [clips["id"], clips["audio"], clip_events, end_frames, label_lists, clips["scene"]]
-    return pa.record_batch(columns, schema=schema)
+    def fingerprint(self) -> str:
+        return fingerprint(self, code_fingerprint(LABELLING_CODE))
 
 
-def write_shard(task: LabelTask) -> Counter[str]:
+def stored_batches(shard: Path) -> Iterator[Unlabelled]:
+    with pq.ParquetFile(shard, memory_map=True, pre_buffer=False) as file:
+        for number in range(file.num_row_groups):
+            table = file.read_row_group(number, ["id", "audio", "scene"], use_threads=False)
+            ids, audio, scenes = (column.chunk(0) for column in table.columns)
+            yield Unlabelled(ids, audio, scenes, [*map(events, scenes.to_pylist())])
+
+
+def _columns(clips: Unlabelled, labelling: Labelling, tally: Counter[str]) -> list[object]:
+    grid, names = labelling.info.grid, labelling.real_names
+    rows = [[{**event, "end_frame": grid.end_frame(event["end_sample"])} for event in said] for said in clips.events]
+    for event in (event for row in rows for event in row):
+        tally[str(event["kind"])] += 1
+        if names:
+            event["recording"], event["speaker"] = names[str(event["recording"])]
+    end_frames = [[grid.end_frame(event["end_sample"]) for event in positives(said)] for said in clips.events]
+    labels = np.concatenate([frame_labels(said, grid, labelling.info.k) for said in clips.events])
+    not_placed = sum(clips.scenes.field("words_not_placed").to_pylist())
+    tally.update(clips=len(rows), positive_frames=int(np.count_nonzero(labels)), not_placed=not_placed)
+    label_lists = pa.ListArray.from_arrays(np.arange(len(rows) + 1, dtype=np.int32) * grid.frames, labels)
+    return [clips.ids, clips.audio, rows, end_frames, label_lists, clips.scenes]
+
+
+def write_shard(path: Path, batches: Iterable[Unlabelled], labelling: Labelling) -> Counter[str]:
     """Returns counts for the card."""
-    schema = shard_schema(task.info)
+    schema = shard_schema(labelling.info)
     tally: Counter[str] = Counter()
     with (
-        atomically(task.shard) as unfinished,
+        atomically(path) as unfinished,
         pq.ParquetWriter(
             unfinished,
             schema,
@@ -53,9 +64,10 @@ def write_shard(task: LabelTask) -> Counter[str]:
             use_dictionary=list(COMPRESSED_COLUMNS),
             write_statistics=["id", "scene.snr_db", "scene.t60_seconds"],
             write_page_index=True,
+            write_batch_size=1,  # else a whole row group of audio becomes one page, in fresh memory
         ) as writer,
     ):
-        for clips in read_clips(task.clips):
-            writer.write_batch(_labelled(clips, task, schema, tally))
-    tally["bytes"] = task.shard.stat().st_size
+        for clips in batches:
+            writer.write_batch(pa.record_batch(_columns(clips, labelling, tally), schema=schema))
+    tally["bytes"] = path.stat().st_size
     return tally

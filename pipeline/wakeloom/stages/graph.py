@@ -6,6 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from wakeloom.dataset.clips import CLIP_CODE
+from wakeloom.dataset.shards import LABELLING_CODE
 from wakeloom.synth.mixer import RENDERING_CODE
 
 PACKAGE_LINK = ".wakeloom"  # in a project, leads to the installed package, so that DVC sees upgrades
@@ -66,7 +67,7 @@ def dvc_yaml(package: str) -> str:
         ),
         "label": stage(
             "label",
-            ["dataset/shards.py", "dataset/schema.py", "dataset/card.py", "frames.py"],
+            [*LABELLING_CODE, "dataset/rendered.py", "dataset/card.py"],
             ["data/clips", "data/catalog", RECORDINGS],
             ["word", "labels", "dataset"],
             outs=["data/dataset"],

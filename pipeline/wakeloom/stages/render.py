@@ -1,21 +1,31 @@
-from wakeloom.dataset.clips import plan_shards, read_clips, words_not_placed, write_clips
+from wakeloom.dataset.clips import plan_shards
+from wakeloom.dataset.rendered import RenderedShard
+from wakeloom.dataset.shards import Labelling
 from wakeloom.files import prune, require_space
 from wakeloom.project import Project
+from wakeloom.sources.find import WORD_KINDS
 from wakeloom.workers import run_tasks
 
 
+def shards_of(project: Project) -> list[RenderedShard]:
+    mixer, named_kinds = project.mixer(), WORD_KINDS if project.params.dataset.real_names else ()
+    words = (word for kind in named_kinds for word in mixer.library().stores[kind].recordings)
+    labelling = Labelling(project.dataset_info(), {word.id: (word.file, word.speaker) for word in words})
+    plans = plan_shards(mixer, project.params.clips)
+    return [RenderedShard(plan, labelling, project.data / "clips" / plan.name) for plan in plans]
+
+
 def run(project: Project) -> None:
-    folder = project.data / "clips"
-    shards = plan_shards(project.mixer(), project.params.clips, folder)
-    missing = [shard for shard in shards if not shard.is_finished()]
-    prune(folder, keep={shard.path for shard in shards} - {shard.path for shard in missing})
-    require_space(folder, 2 * sum(shard.estimated_bytes() for shard in missing))  # the dataset will match it
-    missing.sort(key=lambda shard: -len(shard.indices))  # small ones last, so that workers finish together
-    for _ in run_tasks(write_clips, missing, "render", "shard"):
-        pass
-    clips = sum(len(shard.indices) for shard in missing)
-    print(f"Rendered {clips:,} clips; kept {len(shards) - len(missing)} finished shards.")
-    if shortfall := sum(words_not_placed(batch) for shard in shards for batch in read_clips(shard.path)):
+    folder, shards = project.data / "clips", shards_of(project)
+    finished = {shard.path: shard for shard in shards if shard.is_finished()}
+    missing = [shard for shard in shards if shard.path not in finished]
+    prune(folder, keep=[*finished, *(shard.record_path for shard in finished.values())])
+    require_space(folder, sum(shard.plan.estimated_bytes() for shard in missing))
+    missing.sort(key=lambda shard: -len(shard.plan.indices))  # small ones last, so that workers finish together
+    list(run_tasks(RenderedShard.render, missing, "render", "shard"))
+    clips = sum(len(shard.plan.indices) for shard in missing)
+    print(f"Rendered {clips:,} clips; kept {len(finished)} finished shards.")
+    if shortfall := sum(shard.record()["tally"]["not_placed"] for shard in shards):
         print(
             f"Shortfall: {shortfall:,} requested words did not fit in their clips, or had no recording in their split. "
             "Raise audio.clip_seconds, lower mix.positives or mix.negatives, or add recordings."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wakeloom.audio import PCM_STEP
 from wakeloom.synth.scene import Scene
 
 EQ_Q = 1.0  # a sharper peak would ring past a word's end
@@ -17,7 +18,7 @@ def distort(samples: np.ndarray, scene: Scene) -> np.ndarray:
     import audiomentations  # takes seconds, which only users of these effects should pay
 
     effect = audiomentations.TanhDistortion(**_pinned(distortion=scene["distortion"]), p=1)
-    return effect(samples, scene["sample_rate"])
+    return effect(samples * PCM_STEP, scene["sample_rate"]) / PCM_STEP
 
 
 def colour(track: np.ndarray, scene: Scene) -> np.ndarray:
