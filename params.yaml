@@ -3,7 +3,7 @@ seed: 0                           # decides the splits, the rooms and every clip
 recordings: "recordings"          # the folder of recordings, which is only read
 
 voices:
-  count: "auto"                   # synthetic voices; auto is 300 if the wake word has no recordings, else 0
+  count: "auto"                   # synthetic voices; auto is 200 if the wake word has no recordings, else 0
   language: "en-us"               # an eSpeak NG language, such as en-gb, fr, de or cmn
   pronunciation: ""               # the word spelt as it sounds, or IPA between slashes
   near_misses: []                 # words that must not wake the detector
@@ -86,7 +86,7 @@ train:
   pretrained: true                # start from the speech encoder in the package
   learning_rate: 0.003            # Adam's, at its highest
   encoder_rate: 0.1               # share of that for a pretrained encoder
-  vary_features: true             # bend and tilt each clip's spectrum
+  vary_features: true             # bend the features in time and frequency, and tilt them
   seed: 0                         # of the training run alone
   spec_augment:
     masks: 1                      # stripes hidden along each axis

@@ -7,7 +7,7 @@ from wakeloom.model.features import BANDS
 
 WARP_BANDS = 1.0
 SYLLABLE_FRAMES = 8
-SYLLABLE_WARP_BANDS = 0.8
+SYLLABLE_WARP_BANDS = 0.7
 SYLLABLE_WARP_FRAMES = 1.0
 EQ_NEPERS = 0.8  # of power; one neper is 4.3 dB
 

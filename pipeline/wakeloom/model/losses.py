@@ -6,6 +6,7 @@ from torch.nn import functional
 from wakeloom.model.lessons import Batch
 
 ALARM_WINDOW_STEPS = 25  # a second, in which a detector would fire at most once
+ALARM_WEIGHT = 2
 LOWEST_LOGIT = -1e4
 
 
@@ -20,7 +21,7 @@ def peak_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     elsewhere = logits.masked_fill(batch.undecided, LOWEST_LOGIT)
     other_peaks = functional.max_pool1d(elsewhere, ALARM_WINDOW_STEPS, ceil_mode=True)
     misses = functional.softplus(-word_peaks[word_peaks > LOWEST_LOGIT]).sum()
-    return (misses + functional.softplus(other_peaks).sum()) / len(logits)
+    return (misses + ALARM_WEIGHT * functional.softplus(other_peaks).sum()) / len(logits)
 
 
 LOSSES = {"frame": frame_loss, "peak": peak_loss}

@@ -7,6 +7,7 @@ from wakeloom.model.encoder import CHANNELS, Block, Encoder
 
 HEAD_LAGS_STEPS = (5, 10)  # with the encoder's, 1.4 s of memory
 HEAD_HIDDEN = 96
+DROPPED_CHANNELS = 0.1  # so that the head cannot lean on a few that tell the training voices apart
 
 
 class Network(nn.Module):
@@ -20,4 +21,6 @@ class Network(nn.Module):
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """Log-mel [clips, frames, bands] to logits [clips, steps]."""
-        return self.score(self.head(self.encoder(features)))[..., 0].T
+        encoded = self.encoder(features)
+        kept = nn.functional.dropout(torch.ones_like(encoded[0]), DROPPED_CHANNELS, self.training)
+        return self.score(self.head(encoded * kept))[..., 0].T

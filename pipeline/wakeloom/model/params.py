@@ -12,12 +12,12 @@ class SpecAugmentParams(Section):
 
 
 class TrainParams(Section):
-    hours: float = param(50.0, "audio that training hears in all", gt=0, le=1e6, strict=True)
+    hours: float = param(60.0, "audio that training hears in all", gt=0, le=1e6, strict=True)
     data: Literal["online", "shards"] = param("online", "after the shards, mix new clips or repeat the shards")
     loss: Literal["peak", "frame"] = param("peak", "ask for one high score a word, or fit every frame's label")
     pretrained: bool = param(True, "start from the speech encoder in the package", strict=True)
     learning_rate: float = param(0.003, "Adam's, at its highest", gt=0, le=0.1, strict=True)
     encoder_rate: float = param(0.1, "share of that for a pretrained encoder", ge=0, le=1, strict=True)
-    vary_features: bool = param(True, "bend and tilt each clip's spectrum", strict=True)
+    vary_features: bool = param(True, "bend the features in time and frequency, and tilt them", strict=True)
     seed: int = param(0, "of the training run alone", ge=0, lt=2**32, strict=True)
     spec_augment: SpecAugmentParams = SpecAugmentParams.model_construct()

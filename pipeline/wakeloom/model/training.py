@@ -8,7 +8,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import trange
 
 from wakeloom.errors import WakeloomError
-from wakeloom.model.augment import spec_augment, vary_voice_and_microphone
+from wakeloom.model.augment import spec_augment, vary_pronunciation, vary_voice_and_microphone
 from wakeloom.model.encoder import FRAMES_PER_STEP, PRETRAINED
 from wakeloom.model.lessons import Batch
 from wakeloom.model.losses import LOSSES
@@ -26,7 +26,7 @@ def batch_clips(clip_seconds: float) -> int:
 
 
 def _augmented(batch: Batch, params: TrainParams) -> torch.Tensor:
-    features = vary_voice_and_microphone(batch.features) if params.vary_features else batch.features
+    features = vary_pronunciation(vary_voice_and_microphone(batch.features)) if params.vary_features else batch.features
     protected = batch.in_word.repeat_interleave(FRAMES_PER_STEP, dim=1)
     return spec_augment(features, **params.spec_augment.model_dump(), protected=protected)
 

@@ -21,7 +21,7 @@ class RoomsParams(Section):
 
 class VoicesParams(Section):
     count: Annotated[int, Field(ge=0, le=100_000, strict=True)] | Literal["auto"] = param(
-        "auto", "synthetic voices; auto is 300 if the wake word has no recordings, else 0"
+        "auto", "synthetic voices; auto is 200 if the wake word has no recordings, else 0"
     )
     language: str = param("en-us", "an eSpeak NG language, such as en-gb, fr, de or cmn", min_length=2)
     pronunciation: str = param("", "the word spelt as it sounds, or IPA between slashes")

@@ -2,7 +2,7 @@ from wakeloom.files import prune
 from wakeloom.project import Project
 from wakeloom.sources.find import Root, find_sources
 
-AUTOMATIC_VOICES = 300
+AUTOMATIC_VOICES = 200
 
 
 def voice_count(project: Project) -> int:
