@@ -80,7 +80,7 @@ dataset:
   real_names: false               # put folder and file names in the shards, not pseudonyms
 
 train:
-  hours: 15.0                     # audio that training hears in all
+  hours: 25.0                     # audio that training hears in all
   data: "online"                  # after the shards, mix new clips or repeat the shards
   loss: "peak"                    # ask for one high score a word, or fit every frame's label
   pretrained: true                # start from the speech encoder in the package
@@ -94,6 +94,6 @@ train:
     max_frames: 10                # longest stripe, in frames of 20 ms
 
 evaluate:
-  alarms_per_hour: 0.5            # the budget of false alarms that sets the threshold
+  alarms_per_hour: 10.0           # the budget of false alarms that sets the threshold
   refractory_seconds: 1.0         # rest after a firing
   stream_hours: 10.0              # continuous talk mixed for validation and for the test, at most

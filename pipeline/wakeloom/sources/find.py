@@ -75,5 +75,5 @@ def find_sources(root: Root) -> tuple[list[SourceFile], list[LeftOut]]:
         else:
             in_speaker_folder = kind in VOICE_KINDS and len(parts) > 2
             speaker = plain_name(root.prefix + parts[1] if in_speaker_folder else name)
-            found.append(SourceFile(path, name, kind, speaker, root.synthetic))
+            found.append(SourceFile(path, name, kind, speaker, root.synthetic or speaker.startswith("synthetic")))
     return found, left_out

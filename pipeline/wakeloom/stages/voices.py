@@ -1,6 +1,8 @@
+from wakeloom.dataset.card import CREDIT_COLUMNS
 from wakeloom.files import prune
 from wakeloom.project import Project
 from wakeloom.sources.find import Root, find_sources
+from wakeloom.tables import write_table
 
 AUTOMATIC_VOICES = 200
 
@@ -17,6 +19,7 @@ def run(project: Project) -> None:
     params, folder = project.params, project.data / "voices"
     if not (count := voice_count(project)):
         prune(folder, keep=[])
+        write_table(folder / "credits.csv", CREDIT_COLUMNS, [])  # DVC warns of an empty folder at every stage
         return
     from wakeloom.sources.voices.synthesize import synthesize  # needs an extra that others can do without
 
