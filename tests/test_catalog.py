@@ -124,6 +124,7 @@ def test_bad_files_are_named_with_their_cause_and_left_as_they_were(tmp_path, ow
     for name, cause in causes.items():
         assert cause in listed[name] and f"{name}: {listed[name]}" in printed
     assert contents(own) == before
+    assert run(tmp_path, "check") == "Decoded 0 new files." + printed.partition("new files.")[2]
 
 
 def test_a_wav_written_to_a_pipe_is_not_taken_for_cut_off(tmp_path, own):

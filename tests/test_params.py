@@ -29,6 +29,7 @@ REPOSITORY = Path(__file__).parent.parent
         ("train: 5", ["train", "hours"]),
         ("corpora: [{kind: speech, path: a/b, max_hours: 1, splt: x}]", ["corpora.0.splt", "did you mean split"]),
         ("seed: 1\nseed: 2", ["line 3", "duplicate"]),
+        ("seed:\u00a01", ["line 2", "no-break"]),
         ("recordings: data/mine", ["recordings", "overwrite"]),
     ],
 )

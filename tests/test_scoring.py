@@ -108,6 +108,8 @@ def test_marks_that_fit_no_recording_or_word_are_refused(tmp_path):
     (tmp_path / "real/a.txt").write_text("0.1\t0.5\twake\n")
     with pytest.raises(WakeloomError, match=r"a\.txt, line 1.*'wake'"):
         read_real(tmp_path, "beep")
+    with pytest.raises(WakeloomError, match="is 'wake' the wake word"):
+        read_real(tmp_path, "waker")
     (tmp_path / "real/a.txt").rename(tmp_path / "real/b.txt")
     with pytest.raises(WakeloomError, match=r"b\.txt.*share its name"):
         read_real(tmp_path, "wake")

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import io
 import os
 import sys
 from pathlib import Path
@@ -132,6 +133,8 @@ def program() -> None:
         os.environ.setdefault(variable, "1")  # each worker has one core
     if sys.argv[1:2] in (["render"], ["label"]):
         sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must never crash a summary
     gc.set_threshold(100_000)  # collecting is a fifth of the time that imports take
     status = main()
     gc.freeze()  # and of the time to exit

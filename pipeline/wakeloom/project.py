@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -98,8 +99,12 @@ def check_params(values: object, source: str) -> Params:
 def read_params(path: Path) -> Params:
     if not path.exists():
         raise WakeloomError(f"{path} is missing: run this in a project folder, or make one with `wakeloom init`")
+    text = read_text(path)
+    if odd := re.search(r"^[^#\"\n]*?([\u00a0\u3000])", text, re.MULTILINE):
+        line = text.count("\n", 0, odd.end()) + 1
+        raise WakeloomError(f"{path}, line {line}: a no-break or wide space, which YAML reads as a letter; retype it")
     try:
-        values = YAML(typ="safe", pure=True).load(read_text(path))  # YAML 1.2, as DVC reads it
+        values = YAML(typ="safe", pure=True).load(text)  # YAML 1.2, as DVC reads it
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise WakeloomError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}") from None

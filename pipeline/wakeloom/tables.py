@@ -29,7 +29,7 @@ def read_text(path: Path) -> str:
 def parse_seconds(text: str, place: str) -> float:
     """Seconds with a decimal point or comma, or [h:]m:ss."""
     try:
-        parts = [float(part) for part in text.replace(",", ".").removesuffix("s").split(":")]
+        parts = [float(part) for part in plain_name(text).strip('"').replace(",", ".").removesuffix("s").split(":")]
     except ValueError:
         parts = [math.nan]
     if len(parts) > 3 or not all(0 <= part < math.inf for part in parts):

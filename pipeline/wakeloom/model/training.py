@@ -18,7 +18,7 @@ from wakeloom.model.params import TrainParams
 BATCH_SECONDS = 120
 WARM_UP_SHARE = 0.05
 AVERAGED_SHARE = 0.15  # of the steps, which the kept weights average over
-FROZEN_BLOCKS = 4  # tuning these too takes 40% longer, for no fewer misses
+FROZEN_BLOCKS = 4  # tuning these too takes 40% longer, for about as many misses
 LOGGED_POINTS = 50
 
 

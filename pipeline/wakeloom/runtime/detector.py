@@ -33,17 +33,11 @@ class Detector:
         """Takes int16, floats from -1 to 1, or the bytes of little-endian int16."""
         first_step = self._trigger.steps_seen
         self.scores = scores = self._scorer.feed(samples)
-        if not len(scores):
-            return []
         fired = self._trigger.feed(scores)
-        return [Firing(self.time_of(step), float(scores[step - first_step])) for step in fired]
+        return [Firing(self.time_of(step), float(scores[step - first_step])) for step in fired] if fired else []
 
     def time_of(self, step: int) -> float:
         return (step + 1) * self._scorer.info.step_samples / self.sample_rate
-
-    @property
-    def steps_heard(self) -> int:
-        return self._trigger.steps_seen
 
     def reset(self) -> None:
         self._scorer.reset()

@@ -15,19 +15,20 @@ INT16_STEP = np.float32(1 / 32768)
 NO_SCORES = np.zeros(0, np.float32)
 
 
-def as_float(samples: np.ndarray | bytes) -> np.ndarray:
-    chunk = np.frombuffer(samples, "<i2") if isinstance(samples, bytes | bytearray) else np.asarray(samples)
+def as_samples(samples: np.ndarray | bytes) -> tuple[np.ndarray, np.float32]:
+    """A mono array, and the factor that brings it to the range -1 to 1."""
+    chunk = np.frombuffer(samples, "<i2") if isinstance(samples, (bytes, bytearray)) else np.asarray(samples)
     if chunk.ndim != 1:
         if chunk.shape[1:] != (1,):
             raise WakeloomError(f"samples must be mono, not an array of shape {chunk.shape}")
         chunk = chunk[:, 0]
-    if chunk.dtype == np.int16:
-        return chunk * INT16_STEP
+    if chunk.dtype.char == "h":
+        return chunk, INT16_STEP
     if chunk.dtype.kind != "f":
         raise WakeloomError(f"samples must be int16, or floats from -1 to 1, not {chunk.dtype}")
     if not np.isfinite(chunk).all():
         raise WakeloomError("the samples include NaN or infinity")
-    return chunk.astype(np.float32)
+    return chunk, np.float32(1)
 
 
 class Scorer:
@@ -48,8 +49,11 @@ class Scorer:
         self.reset()
 
     def reset(self) -> None:
-        self._inputs = {name: np.zeros(shape, np.float32) for name, shape in self._state_shapes.items()}
-        self._waiting = np.zeros(0, np.float32)
+        self._states = [{name: np.zeros(shape, np.float32) for name, shape in self._state_shapes.items()} for _ in "ab"]
+        self._samples = np.zeros(MAX_STEPS_A_RUN * self.info.step_samples, np.float32)
+        self._scores = np.zeros(MAX_STEPS_A_RUN, np.float32)
+        self._bindings: dict[tuple[int, int], onnxruntime.IOBinding] = {}
+        self._waiting_samples = self._turn = 0
 
     def new_stream(self) -> "Scorer":
         """Another stream on the same loaded model."""
@@ -59,18 +63,38 @@ class Scorer:
 
     def feed(self, samples: np.ndarray | bytes) -> np.ndarray:
         """The scores of the steps that these samples complete."""
-        chunk = as_float(samples)
-        if len(self._waiting):
-            chunk = np.concatenate((self._waiting, chunk))
-        whole = len(chunk) - len(chunk) % self.info.step_samples
-        chunk, self._waiting = chunk[:whole], chunk[whole:].copy()
-        most = MAX_STEPS_A_RUN * self.info.step_samples
-        if whole <= most:
-            return self._run(chunk) if whole else NO_SCORES
-        return np.concatenate([self._run(chunk[first : first + most]) for first in range(0, whole, most)])
+        chunk, factor = as_samples(samples)
+        room = len(self._samples) - self.info.step_samples
+        if len(chunk) <= room:
+            return self._take(chunk, factor)
+        return np.concatenate([self._take(chunk[first : first + room], factor) for first in range(0, len(chunk), room)])
 
-    def _run(self, samples: np.ndarray) -> np.ndarray:
-        self._inputs["samples"] = samples
-        scores, *states = self._session.run(self._output_names, self._inputs)
-        self._inputs.update(zip(self._state_shapes, states, strict=True))
-        return scores
+    def _take(self, chunk: np.ndarray, factor: np.float32) -> np.ndarray:
+        filled = self._waiting_samples + len(chunk)
+        added = self._samples[self._waiting_samples : filled]
+        added[:] = chunk
+        added *= factor
+        steps, self._waiting_samples = divmod(filled, self.info.step_samples)
+        if not steps:
+            return NO_SCORES
+        self._session.run_with_iobinding(self._bindings.get((steps, self._turn)) or self._bind(steps))
+        self._turn ^= 1
+        if self._waiting_samples:
+            self._samples[: self._waiting_samples] = self._samples[filled - self._waiting_samples : filled]
+        return self._scores[:steps].copy()
+
+    def _bind(self, steps: int) -> onnxruntime.IOBinding:
+        """Point the model at our own buffers, which spares converting arrays on every small chunk.
+
+        The two sets of state take turns as input and output.
+        """
+        binding = self._bindings[steps, self._turn] = self._session.io_binding()
+        inputs = {"samples": self._samples[: steps * self.info.step_samples], **self._states[self._turn]}
+        outputs = [self._scores[:steps], *self._states[self._turn ^ 1].values()]
+        for bind, arrays in (
+            (binding.bind_input, inputs.items()),
+            (binding.bind_output, zip(self._output_names, outputs, strict=True)),
+        ):
+            for name, array in arrays:
+                bind(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        return binding

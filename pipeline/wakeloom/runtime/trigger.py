@@ -9,7 +9,7 @@ class Trigger:
     """Fire when the score reaches the threshold, then rest for the refractory time."""
 
     def __init__(self, threshold: float, refractory_seconds: float, step_seconds: float) -> None:
-        self._threshold = np.float64(threshold)  # a Python float would be rounded to the scores' float32
+        self._threshold = threshold
         self._rest_steps = max(1, math.ceil(refractory_seconds / step_seconds - 1e-9))
         self.reset()
 
@@ -19,10 +19,12 @@ class Trigger:
 
     def feed(self, scores: np.ndarray) -> list[int]:
         """The steps that fire, counted from the stream's start."""
-        fired = []
-        for offset in (scores >= self._threshold).nonzero()[0].tolist():
-            if (step := self.steps_seen + offset) >= self._ready_at_step:
-                fired.append(step)
-                self._ready_at_step = step + self._rest_steps
+        # As Python floats: on a few scores this beats numpy, and the threshold is not rounded to float32.
+        fired, values = [], scores.tolist()
+        if values and max(values) >= self._threshold:
+            for step, score in enumerate(values, self.steps_seen):
+                if score >= self._threshold and step >= self._ready_at_step:
+                    fired.append(step)
+                    self._ready_at_step = step + self._rest_steps
         self.steps_seen += len(scores)
         return fired

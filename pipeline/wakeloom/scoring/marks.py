@@ -1,5 +1,6 @@
 """Word times for the real test recordings, from Audacity label files or CSV tables."""
 
+import difflib
 from collections import defaultdict
 from pathlib import Path
 
@@ -55,6 +56,10 @@ def read_real(folder: Path, word: str) -> list[tuple[Path, str, list[Word]]]:
         return _letters(text) in ("", _letters(word)) or _letters(text).isdecimal()
 
     every_mark = [mark for file_marks in marks.values() for mark in file_marks]
+    for place, _, text in every_mark:
+        alike = _letters(word) in _letters(text) or difflib.get_close_matches(_letters(text), [_letters(word)], 1, 0.75)
+        if alike and not is_wake_word(text):
+            raise WakeloomError(f"{place}: is {text.strip()!r} the wake word? Write {word!r}, or something unlike it")
     if every_mark and not any(is_wake_word(text) for _, _, text in every_mark):
         place, _, text = every_mark[0]
         raise WakeloomError(f"{place}: the mark says {text.strip()!r}, and no mark is blank or says {word!r}")

@@ -2,9 +2,10 @@
 
 import errno
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +21,8 @@ from wakeloom.sources.find import KINDS, WORD_KINDS, LeftOut, Root, SourceFile, 
 from wakeloom.sources.overrides import read_spans, read_splits
 from wakeloom.sources.params import SplitParams
 from wakeloom.sources.spans import MAX_WORD_SECONDS
-from wakeloom.sources.split import assign_splits
+from wakeloom.sources.split import Splitter
 from wakeloom.sources.store import Recording, Store, store_path, write_store
-from wakeloom.tables import plain_name
 from wakeloom.workers import run_tasks
 
 DECODING_CODE = ("audio.py", *(f"sources/{name}.py" for name in ("acoustics", "cut", "spans", "truncation")))
@@ -30,6 +30,7 @@ PAUSE_IN_WORD_SECONDS = 0.35
 PAUSE_IN_PHRASE_SECONDS = 0.75
 USUAL_LENGTHS = (0.4, 1.9)  # times the median; beyond this a take is not one whole wake word
 FILES_A_TASK = 16
+SCRATCH = ".decoding"
 
 
 @dataclass
@@ -47,45 +48,43 @@ class _Job(NamedTuple):
     scratch: Path
 
 
-def _decode(jobs: list[_Job]) -> list[LeftOut]:
-    left_out = []
+def _decode(jobs: list[_Job]) -> dict[str, str]:
+    """Returns the cause of each failure."""
+    failures = {}
     for job in jobs:
         pieces = cut(job.source.path, fingerprint(job.content_id), job.cutting)
-        origin = {"made_from": job.made_from, "salt": job.content_id}
         try:
-            write_store(job.scratch, ((r._replace(**origin), pcm) for r, pcm in pieces))  # type: ignore[arg-type]
+            write_store(
+                job.scratch, ((r._replace(made_from=job.made_from, salt=job.content_id), pcm) for r, pcm in pieces)
+            )
         except BadAudioError as error:
-            left_out.append(LeftOut(job.source.name, error.cause))
-    return left_out
+            failures[job.made_from] = error.cause
+    return failures
 
 
 class _Decoded:
     """Finds a file's recordings in the last run's stores, or else in this run's scratch files."""
 
     def __init__(self, folder: Path) -> None:
-        self.scratch = folder / ".decoding"
-        self._kept: dict[str, list[tuple[Recording, Store]]] = defaultdict(list)
-        for kind in KINDS:
-            if store_path(folder, kind).exists():
-                store = Store(store_path(folder, kind))
-                for recording in store.recordings:
-                    self._kept[recording.made_from].append((recording, store))
+        self.scratch, self.failures_path = folder / SCRATCH, folder / "failures.json"
+        self.failures: dict[str, str] = read_json(self.failures_path) if self.failures_path.exists() else {}
+        self._kept: dict[str, list[Recording]] = defaultdict(list)
+        self._store_of: dict[str, Store] = {}
+        self._scratch_store = lru_cache(maxsize=1)(lambda made_from: Store(self.scratch / made_from))
+        for store in (Store(path) for kind in KINDS if (path := store_path(folder, kind)).exists()):
+            for recording in store.recordings:
+                self._kept[recording.made_from].append(recording)
+                self._store_of[recording.made_from] = store
 
     def has(self, made_from: str) -> bool:
-        return made_from in self._kept or (self.scratch / made_from).exists()
+        return made_from in self._kept or made_from in self.failures or (self.scratch / made_from).exists()
 
-    def get(self, made_from: str) -> list[tuple[Recording, Store]]:
-        if made_from in self._kept:
-            return self._kept[made_from]
-        store = Store(self.scratch / made_from)
-        return [(recording, store) for recording in store.recordings]
+    def recordings(self, made_from: str) -> list[Recording]:
+        return self._kept.get(made_from) or self._scratch_store(made_from).recordings
 
-    def samples(self, recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
-        made_from, store = "", None
-        for recording in recordings:
-            if store is None or recording.made_from != made_from:
-                made_from, store = recording.made_from, self.get(recording.made_from)[0][1]
-            yield store.read(recording.id)
+    def samples(self, recording: Recording) -> np.ndarray:
+        store = self._store_of.get(recording.made_from) or self._scratch_store(recording.made_from)
+        return store.read(recording.id)
 
 
 @dataclass
@@ -105,36 +104,44 @@ class Cataloguer:
             found, left_out = find_sources(root)
             sources += [source for source in found if source.kind != "real"]
             catalog.left_out += left_out
+        sources.sort(key=lambda source: KINDS.index(source.kind))  # of two copies, the one in positive/ is kept
         own_folder = self.roots[0].folder
         marked = read_spans(own_folder / "spans.csv", sources)
         chosen_splits = read_splits(own_folder / "splits.csv", sources)
 
-        jobs = self._plan(sources, marked, decoded, catalog)
+        jobs = self._plan(sources, marked, catalog)
         new = [job for job in jobs if not decoded.has(job.made_from)]
         tasks = [new[first : first + FILES_A_TASK] for first in range(0, len(new), FILES_A_TASK)]
-        for left_out in run_tasks(_decode, tasks, "catalog", "batch"):
-            catalog.left_out += left_out
+        for failures in run_tasks(_decode, tasks, "catalog", "batch"):
+            decoded.failures |= failures
         catalog.decoded_files = len(new)
 
         recordings: dict[str, list[Recording]] = {kind: [] for kind in KINDS}
+        failed = {job.made_from: decoded.failures[job.made_from] for job in jobs if job.made_from in decoded.failures}
+        write_json(decoded.failures_path, failed)
         for job in jobs:
-            if decoded.has(job.made_from):
-                _, name, kind, speaker, synthetic = job.source
-                named = {"file": name, "speaker": speaker, "synthetic": synthetic, "split": ""}
-                recordings[kind] += [r._replace(**named) for r, _ in decoded.get(job.made_from)]  # type: ignore[arg-type]
+            _, name, kind, speaker, synthetic = job.source
+            if job.made_from in failed:
+                catalog.left_out.append(LeftOut(name, failed[job.made_from]))
+            else:
+                found = decoded.recordings(job.made_from)
+                recordings[kind] += [r._replace(file=name, speaker=speaker, synthetic=synthetic) for r in found]
         unused = self._unusable_words(recordings, marked, decoded)
         catalog.left_out += [LeftOut(r.file, cause) for r, cause in unused.items()]
         unused_ids = {recording.id for recording in unused}
         self._require_positives(sum(r.id not in unused_ids for r in recordings["positive"]), catalog)
 
         # Unused words stay in the store with no split, so that their files are not decoded again.
-        placed = self._place(recordings, unused_ids, chosen_splits)
-        for kind, members in placed.items():
+        splitter = Splitter(self.splits_record, self.shares, self.seed, chosen_splits)
+        for kind, found in recordings.items():
+            placed = {r.id: r for r in splitter.place(kind, [r for r in found if r.id not in unused_ids])}
+            members = [placed.get(r.id) or r._replace(split="", speaker_id="") for r in found]
             path = store_path(self.folder, kind)
             if not path.exists() or Store(path).recordings != members:
-                write_store(path, zip(members, decoded.samples(members), strict=True))
+                write_store(path, zip(members, map(decoded.samples, members), strict=True))
             catalog.recordings[kind] = [recording for recording in members if recording.split]
-        prune(self.folder, keep=[store_path(self.folder, kind) for kind in KINDS])
+        splitter.save()
+        prune(self.folder, keep=[decoded.failures_path, *(store_path(self.folder, kind) for kind in KINDS)])
         catalog.left_out.sort()
         return catalog
 
@@ -142,11 +149,10 @@ class Cataloguer:
         self,
         sources: list[SourceFile],
         marked: dict[str, list[tuple[float, float]]],
-        decoded: _Decoded,
         catalog: Catalog,
     ) -> list[_Job]:
         code = code_fingerprint(DECODING_CODE)
-        is_phrase = len(self.word.split()) > 1 or not self.word.isascii()  # some scripts have no spaces
+        is_phrase = len(self.word.split()) > 1 or max(self.word) >= "\u0e00"  # Thai, Chinese and others have no spaces
         first_with: dict[str, str] = {}
         jobs = []
         for source in sources:
@@ -164,7 +170,7 @@ class Cataloguer:
             whole = source.kind == "negative" and source.path.name.startswith(SAVED_FIRING_PREFIX)
             cutting = Cutting(source.kind, self.sample_rate, pause, marked.get(source.name, []), whole)
             made_from = fingerprint(code, content_id, cutting)
-            jobs.append(_Job(source, content_id, cutting, made_from, decoded.scratch / made_from))
+            jobs.append(_Job(source, content_id, cutting, made_from, self.folder / SCRATCH / made_from))
         return jobs
 
     def _unusable_words(
@@ -184,7 +190,7 @@ class Cataloguer:
                     )
         # Synthetic takes are left alone: one voice's takes are all in one split, and often near equal.
         words = [r for kind in WORD_KINDS for r in recordings[kind] if not r.synthetic and r not in unused]
-        for copy, original in find_duplicates(list(decoded.samples(words))):
+        for copy, original in find_duplicates(len(words), lambda index: decoded.samples(words[index])):
             if words[copy].file != words[original].file:
                 start_seconds = words[copy].start_in_file / rate
                 unused[words[copy]] = f"the take at {start_seconds:.2f} s is also in {words[original].file}"
@@ -198,51 +204,3 @@ class Cataloguer:
                 "three splits needs one. Add takes, or set voices.count and run `dvc repro` to synthesize them."
                 + (f"\nLeft out:{causes}" if causes else "")
             )
-
-    def _place(
-        self, recordings: dict[str, list[Recording]], unused_ids: set[str], chosen: dict[str, str]
-    ) -> dict[str, list[Recording]]:
-        basis = {"seed": self.seed, **self.shares.model_dump()}
-        record = read_json(self.splits_record) if self.splits_record.exists() else {}
-        settled = {**(record["splits"] if record.get("basis") == basis else {}), **chosen}
-        present: dict[str, str] = {}
-        speaker_ids: dict[str, str] = {}
-        placed = {}
-        for kind, members in recordings.items():
-            used = [recording for recording in members if recording.id not in unused_ids]
-            validation = self.shares.speech_validation if kind == "speech" else self.shares.validation
-            shares = {"validation": validation, "test": self.shares.test}
-            split_of: dict[str, str] = {}
-            for synthetic in (False, True):
-                group = [recording for recording in used if recording.synthetic == synthetic]
-                units = _units(kind, group, has_others=len(group) < len(used))
-                amounts: Counter[str] = Counter()
-                for recording, unit in zip(group, units, strict=True):
-                    amounts[unit] += 1 if kind in (*WORD_KINDS, "rooms") else recording.length
-                    if Path(plain_name(recording.file)).name.startswith(SAVED_FIRING_PREFIX) and kind == "negative":
-                        settled.setdefault(unit, "train")
-                splits = assign_splits(amounts, shares, settled, self.seed)
-                if kind == "positive" and len(group) == len(used) > 0 and len(set(splits.values())) < len(SPLITS):
-                    raise WakeloomError(
-                        f"no speaker of the wake word is left for one of the splits {', '.join(SPLITS)}: change "
-                        f"splits.csv, add a speaker, or delete {self.splits_record} to split afresh"
-                    )
-                settled |= splits
-                present |= splits
-                split_of |= {recording.id: splits[unit] for recording, unit in zip(group, units, strict=True)}
-            for recording in used:
-                # Salted, so that a published id cannot be matched against a list of names.
-                speaker_ids.setdefault(recording.speaker, fingerprint(recording.speaker, recording.salt)[:12])
-            placed[kind] = [
-                r._replace(split=split_of.get(r.id, ""), speaker_id=speaker_ids.get(r.speaker, "")) for r in members
-            ]
-        write_json(self.splits_record, {"basis": basis, "splits": dict(sorted(present.items()))})
-        return placed
-
-
-def _units(kind: str, group: list[Recording], has_others: bool) -> list[str]:
-    """What is split: speakers, but takes when the wake word has too few speakers for three splits."""
-    speakers = [recording.speaker for recording in group]
-    if kind == "positive" and not has_others and len(set(speakers)) < len(SPLITS):
-        return [recording.id for recording in group]
-    return speakers

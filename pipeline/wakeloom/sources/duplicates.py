@@ -1,6 +1,6 @@
 """Find takes that were saved twice, perhaps in another format or at another level."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -32,14 +32,14 @@ def _same_waveform(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(correlation > MIN_WAVEFORM_MATCH * np.linalg.norm(one) * np.linalg.norm(other))
 
 
-def find_duplicates(takes: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
-    """Pairs of (index of a copy, index of the earlier take that it repeats)."""
-    envelopes = np.array([_envelope(take) for take in takes])
-    for first in range(0, len(takes), 512):
+def find_duplicates(count: int, take: Callable[[int], np.ndarray]) -> Iterator[tuple[int, int]]:
+    """Pairs of (index of a copy, index of the earlier take that it repeats). Takes are read as needed."""
+    envelopes = np.array([_envelope(take(index)) for index in range(count)])
+    for first in range(0, count, 512):
         matches = envelopes[first : first + 512] @ envelopes[: first + 512].T
         for index, row in enumerate(matches, first):
             alike = np.flatnonzero(row[:index] > MIN_ENVELOPE_MATCH)
-            for earlier in alike[np.argsort(-row[alike], kind="stable")[:CANDIDATES]]:
-                if _same_waveform(takes[index], takes[earlier]):
-                    yield index, int(earlier)
+            for earlier in alike[np.argsort(-row[alike], kind="stable")[:CANDIDATES]].tolist():
+                if _same_waveform(take(index), take(earlier)):
+                    yield index, earlier
                     break
