@@ -29,9 +29,10 @@ PEER_KINDS = ("positive", "negative", "background", "rooms")
 def run(command: list, folder: Path, cores: int) -> tuple[float, float, str]:
     """Seconds, the most memory of its own that any one process had in MB, and the output."""
     environment = {**os.environ, "WAKELOOM_WORKERS": str(cores), "OMP_NUM_THREADS": "1"}
+    log = (folder / "errors.log").open("w")
     pinned = ["taskset", "-c", ",".join(map(str, CORES[:cores])), *map(str, command)]
     began, most_bytes = time.perf_counter(), 0
-    process = subprocess.Popen(pinned, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(pinned, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log)
     while True:
         try:
             output = process.communicate(timeout=0.5)[0].decode()
@@ -41,8 +42,9 @@ def run(command: list, folder: Path, cores: int) -> tuple[float, float, str]:
                 parent = psutil.Process(process.pid)
                 for memory in (member.memory_info() for member in [parent, *parent.children()]):
                     most_bytes = max(most_bytes, memory.rss - memory.shared)
+    log.close()
     if process.returncode:
-        raise SystemExit(f"{command} failed in {folder}")
+        raise SystemExit(f"{command[:2]} failed; see {log.name}")
     return time.perf_counter() - began, most_bytes / 1e6, output
 
 
@@ -89,6 +91,7 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path, help="a script with the arguments of lhotse_peer.py")
     parser.add_argument("--clips", type=int, default=10_000)
     parser.add_argument("--lhotse-clips", type=int, default=2000)
+    parser.add_argument("--scale", type=int, metavar="CLIPS", help="also time this many, as FLAC on two cores")
     args = parser.parse_args()
     work, recordings = args.work.resolve(), args.recordings.resolve()
     work.mkdir(parents=True, exist_ok=True)
@@ -107,6 +110,10 @@ def main() -> None:
             seconds, megabytes = time_wakeloom(work, cores)
             ratios = " | ".join(f"{args.clips / seconds / rate:.1f}" for rate in peers.values())
             print(f"| {audio_format} | {cores} | {args.clips / seconds:.0f} | {ratios} | {megabytes:.0f} |", flush=True)
+    if args.scale:
+        write_params(work, recordings, args.scale, "flac")
+        seconds, megabytes = time_wakeloom(work, 2)
+        print(f"{args.scale} clips: {args.scale / seconds:.0f} clips/s, {megabytes:.0f} MB a worker")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def main(positive: str, negative: str, noise: str, rirs: str, out: str, clips: s
             word = word.reverb_rir(room) if room else word
             tracks.append(MixTrack(word, offset=1.5 * slot))
             labels[round(100 * (1.5 * slot + word.duration)) :][:50] |= pool is positives
-        cut = MixedCut("clip", tracks)
+        cut = MixedCut("clip", tracks) if pools else silence.cut
         if rng.random() < 0.8:
             source = rng.choice(noises).to_cut()
             start = rng.randint(0, max(0, int(source.duration - SECONDS)))

@@ -37,6 +37,7 @@ def test_two_ray_nodes_and_s3_give_the_same_bytes_when_a_node_dies(tmp_path, rec
         # Even with reporting off, Ray's head reports that it is off, and asks cloud metadata
         # addresses where it runs unless its home has a cluster config.
         "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{port}/",
+        "RAY_worker_niceness": "0",  # or anything else that runs would starve the workers
         "HOME": str(tmp_path),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
@@ -61,7 +62,10 @@ def test_two_ray_nodes_and_s3_give_the_same_bytes_when_a_node_dies(tmp_path, rec
                 time.sleep(0.1)
             cluster.remove_node(doomed, allow_graceful=False)
             assert len(s3.find("bucket/run/finished")) < 6
-            assert build.wait(300) == 0
+            try:
+                assert build.wait(240) == 0
+            finally:
+                build.kill()
         built = {path.rpartition("/")[2]: s3.cat_file(path) for path in s3.find("bucket/run/dataset")}
     finally:
         cluster.shutdown()

@@ -26,29 +26,32 @@ def _log_mel(graph: Graph) -> str:
     size, hop, outer = mel.WINDOW_SAMPLES, mel.HOP_SAMPLES, 32
     inner, groups = size // outer, outer // 2 + 1
     hops = graph.op("Reshape", "samples", [-1, hop])
-    earlier, remembered = graph.delay(hops, "audio_state", 1)
-    graph.keep("audio_state", [1, hop], remembered)
-    frames = graph.op("Concat", graph.op("Slice", earlier, [2 * hop - size], [END], [1]), hops, axis=1)
-    columns = graph.op("Transpose", graph.op("Mul", frames, _array(torch.hann_window(size))))
+    graph.keep("audio_state", [1, hop], graph.op("Slice", hops, [-1], [END]))
+    earlier = graph.op("Slice", graph.op("Concat", "audio_state", hops, axis=0), [0, 2 * hop - size], [-1, END])
+    frames = graph.op("Mul", graph.op("Concat", earlier, hops, axis=1), _array(torch.hann_window(size)))
 
     def cosines(phases: np.ndarray) -> str:
         return graph.op("Cos", graph.floats((phases % size).astype(np.int16), 2 * np.pi / size))
 
     part = np.array([0, size // 4])  # a quarter turn makes the cosine the imaginary part
     group, position = np.arange(groups), np.arange(inner)
-    first = group[:, None, None] * inner * np.arange(outer) + part[:, None]
-    bins = group[:, None] + outer * position
-    second = bins[:, :, None, None, None] * position + part[:, None, None] - part[:, None]
-    half_done = graph.op("MatMul", cosines(first.reshape(-1, outer)), graph.op("Reshape", columns, [outer, -1]))
-    half_done = graph.op("Reshape", half_done, [groups, 2 * inner, -1])
-    parts = graph.op("MatMul", cosines(second.reshape(groups, 2 * inner, 2 * inner)), half_done)
-    squares = graph.op("Reshape", graph.op("Mul", parts, parts), [2 * bins.size, -1])
+    first = group[:, None, None] * inner * np.arange(outer) + part[:, None]  # [group, part, outer]
+    half_done = graph.op("MatMul", cosines(first.reshape(-1, outer)), graph.op("Reshape", frames, [-1, outer, inner]))
+    half_done = graph.op("Reshape", half_done, [-1, groups, 2 * inner])
+    # Each part of each value, times each part of its twiddle factor; the second product adds them up.
+    twiddles = group[:, None, None, None] * position + part[:, None, None] + 0 * part[:, None]
+    turned = graph.op("Mul", graph.op("Concat", half_done, half_done, axis=2), cosines(twiddles.reshape(groups, -1)))
+    quarter_turns = (part[:, None] + part)[:, :, None, None, None]
+    second = outer * np.outer(position, position)[:, :, None] + part - quarter_turns
+    parts = graph.op("MatMul", turned, cosines(second.reshape(4 * inner, 2 * inner)))
+    squares = graph.op("Reshape", graph.op("Mul", parts, parts), [-1, groups * 2 * inner])
 
     # Bins past the middle mirror those below it. The first and last groups hold both, and count one.
+    bins = group[:, None] + outer * position
     mirrored = np.where(bins > size // 2, size - bins, bins)
     mirrored[[0, -1]] = np.where(bins[[0, -1]] > size // 2, 0, bins[[0, -1]])
     filters = graph.op("Gather", mel.MEL_FILTERS, np.repeat(mirrored, 2).astype(np.int32))
-    return graph.op("Log", graph.op("Gemm", squares, filters, np.full(mel.BANDS, mel.POWER_FLOOR), transA=1))
+    return graph.op("Log", graph.op("Gemm", squares, filters, np.full(mel.BANDS, mel.POWER_FLOOR)))
 
 
 def _block(graph: Graph, block: Block, steps: str, state: str) -> tuple[str, str]:

@@ -87,9 +87,10 @@ class _Draw:
                 if (word := self.word(kind)) and _length(word) <= free:
                     fitted.append(word)
                     free -= _length(word)
-            most = max(most, fitted, key=lambda words: (sum(w["kind"] == "positive" for w in words), len(words)))
-            if len(most) == len(kinds):
+            if len(fitted) == len(kinds):
+                most = fitted
                 break
+            most = max(most, fitted, key=lambda words: (sum(w["kind"] == "positive" for w in words), len(words)))
         self.rng.shuffle(most)
         return most
 
