@@ -47,6 +47,13 @@ def prune(folder: Path, keep: Iterable[Path]) -> None:
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
+def release_from_cache(path: Path) -> None:
+    """Start writing a file out, and free the memory of whatever part is on disk already."""
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def require(path: Path, stage: str) -> Path:
     if not path.exists():
         raise WakeloomError(f"{path} is missing: run `dvc repro`, or `wakeloom {stage}` first")

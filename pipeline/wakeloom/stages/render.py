@@ -1,10 +1,12 @@
 from wakeloom.dataset.clips import plan_shards
 from wakeloom.dataset.rendered import RenderedShard
 from wakeloom.dataset.shards import Labelling
-from wakeloom.files import prune, require_space
+from wakeloom.files import prune, release_from_cache, require_space
 from wakeloom.project import Project
 from wakeloom.sources.find import WORD_KINDS
 from wakeloom.workers import run_tasks
+
+RELEASES = 3  # the first starts a shard's write to disk; later ones find it finished
 
 
 def shards_of(project: Project) -> list[RenderedShard]:
@@ -22,7 +24,10 @@ def run(project: Project) -> None:
     prune(folder, keep=[*finished, *(shard.record_path for shard in finished.values())])
     require_space(folder, sum(shard.plan.estimated_bytes() for shard in missing))
     missing.sort(key=lambda shard: -len(shard.plan.indices))  # small ones last, so that workers finish together
-    list(run_tasks(RenderedShard.render, missing, "render", "shard"))
+    for done, _ in enumerate(run_tasks(RenderedShard.render, missing, "render", "shard"), 1):
+        # Gigabytes of shards would push the sources out of memory, and reused pages are cheaper than fresh ones.
+        for shard in missing[max(0, done - RELEASES) : done]:
+            release_from_cache(shard.path)
     clips = sum(len(shard.plan.indices) for shard in missing)
     print(f"Rendered {clips:,} clips; kept {len(finished)} finished shards.")
     if shortfall := sum(shard.record()["tally"]["not_placed"] for shard in shards):
