@@ -132,7 +132,7 @@ def program() -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # each worker has one core
     if sys.argv[1:2] in (["render"], ["label"]):
-        sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _WithoutPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must never crash a summary
     gc.set_threshold(100_000)  # collecting is a fifth of the time that imports take

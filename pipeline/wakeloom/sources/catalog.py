@@ -101,8 +101,8 @@ class Cataloguer:
         catalog, decoded = Catalog(), _Decoded(self.folder)
         sources = []
         for root in self.roots:
-            found, left_out = find_sources(root)
-            sources += [source for source in found if source.kind != "real"]
+            files, left_out = find_sources(root)
+            sources += [source for source in files if source.kind != "real"]
             catalog.left_out += left_out
         sources.sort(key=lambda source: KINDS.index(source.kind))  # of two copies, the one in positive/ is kept
         own_folder = self.roots[0].folder
