@@ -11,7 +11,7 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 os.environ |= {"WAKELOOM_WORKERS": "1", "DVC_NO_ANALYTICS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 from hub_mock import Hub
-from planted import OTHER_TUNES, RATE, make_dataset, make_recordings, run, tune, wake_word
+from planted import EASY, OTHER_TUNES, RATE, make_dataset, make_recordings, run, tune, wake_word
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +23,7 @@ def recordings(tmp_path_factory):
 def trained(tmp_path_factory, recordings):
     """A finished project. Tests only read it."""
     clips = {"train": 260, "validation": 40, "test": 40}
-    mix = {"positives": [0, 2], "near_miss": {"p": 0}, "noise": {"snr_db": [12, 25]}, "reverb": {"p": 0.2}}
-    folder = make_dataset(tmp_path_factory.mktemp("trained"), recordings, clips=clips, mix=mix, train={"hours": 2.0})
+    folder = make_dataset(tmp_path_factory.mktemp("trained"), recordings, clips=clips, mix=EASY, train={"hours": 2.0})
     run(folder, "train", "evaluate", "report")
     return folder
 

@@ -20,6 +20,7 @@ SMALL = {
     "rooms": {"per_type": 3},
     "clips": {"train": 40, "validation": 12, "test": 12},
 }
+EASY = {"positives": [0, 2], "near_miss": {"p": 0}, "noise": {"snr_db": [12, 25]}, "reverb": {"p": 0.2}}
 DRY = {name: {"p": 0} for name in ("speed", "gain", "reverb", "noise", "speech", "near_miss")}
 
 

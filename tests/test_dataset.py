@@ -158,6 +158,16 @@ def test_a_new_k_gives_the_same_bytes_with_or_without_rendering_again(project):
     assert contents(project / "data/dataset") == relabelled
 
 
+def test_damaged_audio_is_an_error_not_a_shorter_clip(project):
+    shard = project / "data/dataset/test-00000.parquet"
+    content = bytearray(shard.read_bytes())
+    start = content.index(b"fLaC") + 9000
+    content[start : start + 50] = bytes(50)
+    shard.write_bytes(content)
+    with pytest.raises(api.WakeloomError, match="test-00000000 is damaged"):
+        list(api.load(project / "data/dataset", "test").batches())
+
+
 def test_relabelling_equals_labelling_again(project):
     batch = next(api.load(project / "data/dataset", "test", k=7, frame_rate_hz=100).batches(40))
     run(set_params(project, labels={"k": 7, "frame_rate_hz": 100}), "label")

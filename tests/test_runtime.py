@@ -11,7 +11,7 @@ import pytest
 import soundfile as sf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import RATE, WAKE_TUNE, contents, make_dataset, make_recordings, run, save, tune, wakeloom
+from planted import EASY, RATE, contents, make_dataset, make_recordings, run, save, wake_word, wakeloom
 from scipy.signal import resample_poly
 from wakeloom import Detector, WakeloomError
 from wakeloom.runtime.trigger import Trigger
@@ -152,17 +152,18 @@ def test_listen_reads_the_microphone_at_its_own_rate(tmp_path, model, talk, monk
 
 @pytest.mark.slow
 def test_saved_false_alarms_are_trained_away(tmp_path, talk):
-    from planted import MARKER_SAMPLES
-
     def impostors(seed):
-        """The wake word's tune, but ending on another tone."""
+        """The wake word, but with a whistle that no training clip has."""
         rng = np.random.default_rng(seed)
-        ending = 0.25 * np.sin(2 * np.pi * 4500 * np.arange(MARKER_SAMPLES) / RATE)
-        takes = [np.pad(np.append(tune(rng, WAKE_TUNE), ending), 20_000) for _ in range(12)]
+        words = [wake_word(rng) for _ in range(12)]
+        takes = [np.pad(word + 0.1 * np.sin(2 * np.pi * 6000 * np.arange(len(word)) / RATE), 20_000) for word in words]
         return 0.3 * np.concatenate(takes) + rng.normal(0, 0.002, sum(map(len, takes)))
 
+    # The room's own hiss must be among the noises, or it is all that the saved clips teach.
+    mix = {**EASY, "noise": {"snr_db": [15, 35], "white": 2}}
+
     def false_alarms():
-        make_dataset(tmp_path, own, clips={"train": 300, "validation": 40}, train={"hours": 5.0})
+        make_dataset(tmp_path, own, clips={"train": 300, "validation": 40}, mix=mix, train={"hours": 4.0})
         run(tmp_path, "train", "evaluate")
         assert len(Detector(model).feed(talk[0])) == 3
         return len(Detector(model).feed(impostors(2)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import soundfile
+import pyflac
 
 from wakeloom.errors import WakeloomError
 
@@ -123,18 +123,35 @@ def to_float(pcm: np.ndarray) -> np.ndarray:
 
 
 def encode(pcm: np.ndarray, sample_rate: int, audio_format: str) -> bytes:
+    """These libraries, and not libsndfile, since coding is most of what a clip costs to make or load."""
     buffer = io.BytesIO()
     if audio_format == "wav":
-        with wave.open(buffer, "wb") as writer:  # a quarter of libsndfile's time
+        with wave.open(buffer, "wb") as writer:
             writer.setparams((1, 2, sample_rate, len(pcm), "NONE", ""))
             writer.writeframes(pcm.data)
     else:
-        soundfile.write(buffer, pcm, sample_rate, format="FLAC", compression_level=0)
+        flac = pyflac.StreamEncoder(
+            sample_rate,
+            lambda data, *_: buffer.write(data),
+            buffer.seek,
+            buffer.tell,
+            compression_level=0,
+            blocksize=4608,
+        )
+        flac.process(pcm)
+        flac.finish()
     return buffer.getvalue()
 
 
 def decode_bytes(encoded: bytes) -> np.ndarray:
-    return soundfile.read(io.BytesIO(encoded), dtype="int16")[0]
+    """A damaged file comes back short."""
+    import miniaudio  # as with av, rendering should not wait for it
+
+    read = miniaudio.flac_read_s16 if encoded.startswith(b"fLaC") else miniaudio.wav_read_s16
+    try:
+        return np.frombuffer(read(encoded).samples, np.int16)
+    except miniaudio.DecodeError:
+        return np.zeros(0, np.int16)
 
 
 def frame_powers(samples: np.ndarray, frame_samples: int) -> np.ndarray:

@@ -31,6 +31,7 @@ class RowGroup(NamedTuple):
     shard: Path
     number: int
     size: int
+    clip_samples: int
 
     def _read(self, columns: list[str]) -> pa.Table:
         with pq.ParquetFile(self.shard, memory_map=True, pre_buffer=False) as file:
@@ -41,7 +42,9 @@ class RowGroup(NamedTuple):
         ids, events = table["id"].to_pylist(), table["events"].to_pylist()
         files = table["audio"].chunk(0).field("bytes")
         for row in range(self.size) if rows is None else rows:
-            yield Clip(ids[row], decode_bytes(files[row].as_buffer()), events[row])
+            if len(pcm := decode_bytes(files[row].as_py())) != self.clip_samples:
+                raise WakeloomError(f"{self.shard}: the audio of {ids[row]} is damaged")
+            yield Clip(ids[row], pcm, events[row])
 
     def scenes(self) -> list[Scene]:
         return self._read(["scene"])["scene"].to_pylist()
@@ -62,7 +65,7 @@ class Shards:
                     sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
             except pa.ArrowInvalid as error:
                 raise WakeloomError(f"{path}: damaged or cut off; run `dvc repro label`") from error
-            self.groups += [RowGroup(path, number, size) for number, size in enumerate(sizes)]
+            self.groups += [RowGroup(path, number, size, self.info.clip_samples) for number, size in enumerate(sizes)]
         if len(self) != stated:
             raise WakeloomError(f"{folder}: {split} has {len(self)} clips, not {stated}; run `dvc repro label`")
 
