@@ -1,4 +1,5 @@
 import errno
+import gc
 import io
 import itertools
 import os
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections import Counter
 
 import datasets
@@ -18,6 +20,7 @@ import torch
 import wakeloom as api
 from planted import DRY, contents, make_dataset, rows, run, set_params, wakeloom
 from ruamel.yaml import YAML
+from wakeloom.audio import encode
 from wakeloom.workers import in_workers
 
 MANY_SHARDS = {
@@ -105,6 +108,18 @@ def test_free_space_is_checked_first(project, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": 1000}))
     status, printed = wakeloom(set_params(project, clips={"train": 100_000}), "render")
     assert status == 1 and "GB is free" in printed
+
+
+def test_encoding_leaves_nothing_for_the_garbage_collector():
+    pcm = np.random.default_rng(0).integers(-9000, 9000, 50_000).astype(np.int16)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert all(encode(pcm, 16_000, "flac") for _ in range(30))
+        assert tracemalloc.get_traced_memory()[0] < 200_000
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def _die(_):

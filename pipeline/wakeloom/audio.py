@@ -140,6 +140,7 @@ def encode(pcm: np.ndarray, sample_rate: int, audio_format: str) -> bytes:
         )
         flac.process(pcm)
         flac.finish()
+        vars(flac).clear()  # it refers to itself, and would hold the file until the collector ran
     return buffer.getvalue()
 
 
