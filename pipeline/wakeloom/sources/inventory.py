@@ -44,13 +44,13 @@ def _advice(recordings: dict[str, list[Recording]], sample_rate: int) -> list[st
     speakers, advice = len({take.speaker for take in real["positive"]}), []
     if speakers < ENOUGH_SPEAKERS:
         advice.append(
-            f"Record the wake word in more voices: there are {speakers} real ones, and {ENOUGH_SPEAKERS} or more do best."
+            f"Record the wake word in more voices: {speakers} are real, and {ENOUGH_SPEAKERS} or more do best."
         )
     elif len(real["positive"]) < ENOUGH_TAKES:
         advice.append(f"Record more takes of the wake word, up to about {ENOUGH_TAKES}.")
     if (hours := _hours(real["speech"], sample_rate)) < ENOUGH_SPEECH_HOURS:
         advice.append(
-            f"Add running speech: there are {hours:.2f} h of real speech, and rare false alarms need {ENOUGH_SPEECH_HOURS} h or more. "
+            f"Add running speech: {hours:.2f} h are real, and rare false alarms need {ENOUGH_SPEECH_HOURS} h or more. "
             "Fill speech/, or name a public corpus under `corpora` (`wakeloom init --starter-corpora` writes a set)."
         )
     if len(real["negative"]) < ENOUGH_OTHER_WORDS:
