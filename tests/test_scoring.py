@@ -1,11 +1,12 @@
 import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import RATE, run, save, set_params
+from planted import RATE, rows, run, save, set_params, wake_word
 from scipy import stats
 from wakeloom import Detector, WakeloomError
 from wakeloom.frames import FrameGrid
@@ -113,3 +114,15 @@ def test_marks_that_fit_no_recording_or_word_are_refused(tmp_path):
     (tmp_path / "real/a.txt").rename(tmp_path / "real/b.txt")
     with pytest.raises(WakeloomError, match=r"b\.txt.*share its name"):
         read_real(tmp_path, "wake")
+
+
+def test_real_and_synthetic_takes_are_split_and_reported_apart(project, recordings):
+    own, rng = shutil.copytree(recordings, project / "own"), np.random.default_rng(11)
+    for voice in range(4):
+        save(own / f"positive/synthetic-{voice}/take.wav", np.pad(wake_word(rng), 4000))
+    run(set_params(project, recordings="own", clips={"train": 2}), "catalog", "render", "label", "evaluate")
+    test = json.loads((project / "data/metrics.json").read_text())["test"]
+    words = [piece for row in rows(project, "test") for piece in row["scene"]["pieces"] if piece["kind"] == "positive"]
+    synthetic = sum(word["synthetic"] for word in words)
+    assert 0 < synthetic < len(words)
+    assert [test["voices"][voice]["words"] for voice in ("real", "synthetic")] == [len(words) - synthetic, synthetic]
