@@ -57,13 +57,17 @@ def in_workers(work: Callable[[Task], Result], tasks: Iterable[Task], workers: i
         pool.shutdown(cancel_futures=True)
 
 
+def on_all_cores(work: Callable[[Task], Result], tasks: list[Task]) -> Iterator[Result]:
+    workers = min(worker_count(), len(tasks))
+    return in_workers(work, tasks, workers if workers > 1 else 0)
+
+
 def run_tasks(work: Callable[[Task], Result], tasks: list[Task], title: str, unit: str) -> Iterator[Result]:
     """Spread tasks over all cores, with a progress bar."""
     if not tasks:
         return
     from tqdm import tqdm
 
-    workers = min(worker_count(), len(tasks))
-    results = in_workers(work, tasks, workers if workers > 1 else 0)
+    results = on_all_cores(work, tasks)
     tqdm.monitor_interval = 0  # its thread would be alive when the workers fork
     yield from tqdm(results, desc=title, total=len(tasks), unit=unit, mininterval=0.5)

@@ -17,7 +17,7 @@ from wakeloom.runtime.chime import Chime
 from wakeloom.runtime.detector import Detector, Firing
 from wakeloom.runtime.firings import FiringSaver
 from wakeloom.sources.find import visible_files
-from wakeloom.workers import in_workers, worker_count
+from wakeloom.workers import on_all_cores
 
 ROWS_A_WRITE = 100_000
 
@@ -82,24 +82,24 @@ def _score_rows(name: Path, scores: np.ndarray, step_seconds: float) -> Iterator
 def run(
     model: Path, audio: list[Path], threshold: float | None, scores: Path | None, chime: Path | None, save: Path | None
 ) -> None:
-    detector, tasks = _load(model, threshold), []
-    taken = {model.resolve(), *(path.resolve() for path, _ in _files(audio))}
+    detector, files, tasks = _load(model, threshold), list(_files(audio)), []
+    taken = {model.resolve(), *(path.resolve() for path, _ in files)}
     if scores and (scores.resolve() in taken or scores.suffix.lower() in AUDIO_SUFFIXES):
         raise WakeloomError(f"--scores: {scores} would be overwritten; name a .csv file")
-    for path, name in _files(audio):
+    for path, name in files:
         chimed = chime / name.with_name(f"{name.stem}-chime.wav") if chime else None
         while chimed and chimed.resolve() in taken:
             chimed = chimed.with_stem(f"{chimed.stem}+")
         taken |= {chimed.resolve()} if chimed else set()
         tasks.append(_Task(model, threshold, path, scores is not None, chimed, save))
 
-    workers, failures = min(worker_count(), len(tasks)), 0
+    failures = 0
     with ExitStack() as stack:
         if scores:
             unfinished = stack.enter_context(atomically(scores))
             table = stack.enter_context(unfinished.open("w", encoding="utf-8", errors="surrogateescape", newline=""))
             table.write("file,time,score\n")
-        for task, result in zip(tasks, in_workers(_detect, tasks, workers if workers > 1 else 0), strict=True):
+        for task, result in zip(tasks, on_all_cores(_detect, tasks), strict=True):
             if isinstance(result, BadAudioError):
                 failures += 1
                 print(f"wakeloom: {result}", file=sys.stderr)
