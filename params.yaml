@@ -5,6 +5,7 @@ recordings: "recordings"          # the folder of recordings, which is only read
 voices:
   count: "auto"                   # synthetic voices; auto is 200 if the wake word has no recordings, else 0
   language: "en-us"               # an eSpeak NG language, such as en-gb, fr, de or cmn
+  mix_accents: true               # in English, half the voices are American and half British
   pronunciation: ""               # the word spelt as it sounds, or IPA between slashes
   near_misses: []                 # words that must not wake the detector
   takes: 2                        # of the wake word in each voice

@@ -24,6 +24,7 @@ class VoicesParams(Section):
         "auto", "synthetic voices; auto is 200 if the wake word has no recordings, else 0"
     )
     language: str = param("en-us", "an eSpeak NG language, such as en-gb, fr, de or cmn", min_length=2)
+    mix_accents: bool = param(True, "in English, half the voices are American and half British", strict=True)
     pronunciation: str = param("", "the word spelt as it sounds, or IPA between slashes")
     near_misses: list[str] = param([], "words that must not wake the detector")
     takes: int = param(2, "of the wake word in each voice", ge=1, le=100, strict=True)

@@ -13,6 +13,7 @@ PARENTS_A_FAMILY = 3
 MAX_VOICES_A_PIPER_SPEAKER = 8
 SPEEDS = (0.85, 1.2)
 ENDINGS = ".!?,"  # each gives the word another tune
+ENGLISH_ACCENTS = ("en-us", "en-gb")  # the two that Kokoro knows; they differ in whole sounds, such as a final r
 
 
 class Line(NamedTuple):
@@ -39,18 +40,20 @@ def _families(size: int) -> list[list[str]]:
     return [[voice for group in groups[first::count] for voice in group] for first in range(count)]
 
 
-def _lines(word: Phonemes, params: VoicesParams, rng: random.Random) -> list[Line]:
+def _lines(word_by_accent: dict[str, Phonemes], params: VoicesParams, rng: random.Random) -> list[Line]:
+    accent, word = rng.choice(list(word_by_accent.items()))
+
     def other(kind: str) -> Phonemes:
         for _ in range(100):
             if kind == "speech":
-                phonemes = to_phonemes(*ordinary_sentence(params.language, rng))
+                phonemes = to_phonemes(*ordinary_sentence(accent, rng))
             elif params.near_misses and rng.random() < 0.35:
-                phonemes = to_phonemes(rng.choice(params.near_misses), params.language)
+                phonemes = to_phonemes(rng.choice(params.near_misses), accent)
             elif rng.random() < 0.4:
                 phonemes = near_miss(word, rng)
             else:
-                phonemes = to_phonemes(*ordinary_word(params.language, rng))
-            if sounds(word) not in sounds(phonemes):
+                phonemes = to_phonemes(*ordinary_word(accent, rng))
+            if not any(sounds(form) in sounds(phonemes) for form in word_by_accent.values()):
                 return phonemes
         raise WakeloomError("params.yaml: word: too short to tell from ordinary speech; use two syllables or more")
 
@@ -61,11 +64,14 @@ def _lines(word: Phonemes, params: VoicesParams, rng: random.Random) -> list[Lin
 
 def cast(word: str, count: int, params: VoicesParams, piper_speakers: dict[str, int], seed: int) -> list[Voice]:
     """A voice depends on its number alone, so asking for more keeps those already made."""
-    phonemes = to_phonemes(params.pronunciation or word, params.language)
+    mixed = params.mix_accents and params.language.lower() in ENGLISH_ACCENTS
+    accents = ENGLISH_ACCENTS if mixed else (params.language,)
+    word_by_accent = {accent: to_phonemes(params.pronunciation or word, accent) for accent in accents}
+    phonemes = word_by_accent[accents[0]]
     if not sounds(phonemes):
         raise WakeloomError(f"params.yaml: word: {word!r} has no sounds in {params.language}; set voices.pronunciation")
     for text in params.near_misses:
-        if sounds(phonemes) in sounds(to_phonemes(text, params.language)):
+        if sounds(phonemes) in sounds(to_phonemes(text, accents[0])):
             raise WakeloomError(f"params.yaml: voices.near_misses: {text!r} holds the whole wake word")
     families = _families(PARENTS_A_FAMILY if params.blend else 1)
     speakers = [(name, speaker) for name, total in piper_speakers.items() for speaker in range(total)]
@@ -73,7 +79,7 @@ def cast(word: str, count: int, params: VoicesParams, piper_speakers: dict[str, 
     waiting, voices, kokoro_voices = speakers * MAX_VOICES_A_PIPER_SPEAKER, [], 0
     for number in range(count):
         rng = random.Random(f"{seed} voice {number}")
-        lines = _lines(phonemes, params, rng)
+        lines = _lines(word_by_accent, params, rng)
         if waiting and number % 2:
             name, speaker = waiting.pop()
             voices.append(Voice(f"{name}-{speaker}", number, {}, (name, speaker), lines))

@@ -44,7 +44,7 @@ KOKORO_VOICES = [
     for name in names.split()
 ]
 KOKORO_SPELLINGS = {"eɪ": "A", "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q", "dʒ": "ʤ", "tʃ": "ʧ", "ts": "ʦ"}
-KOKORO_SPELLINGS |= {"ʏ": "y", "n̩": "ᵊn", "g": "ɡ", "ɬ": "l", "ɜː": "ɜɹ"}
+KOKORO_SPELLINGS |= {"ʏ": "y", "n̩": "ᵊn", "g": "ɡ", "ɬ": "l"}
 PIPER_REPO = "rhasspy/piper-voices"
 
 

@@ -47,7 +47,9 @@ def _through_espeak(text: str, language: str) -> Phonemes:
     while rest.value:
         clause = library.espeak_TextToPhonemes(ctypes.byref(rest), ESPEAK_UTF8, ESPEAK_IPA_WITH_BARS).decode()
         words += re.sub(r"\([a-z-]+\)|-", "", clause).split()  # drop notes of a change of language
-    return [phoneme for phoneme in "| |".join(words).split("|") if phoneme]
+    phonemes = [phoneme for phoneme in "| |".join(words).split("|") if phoneme]
+    # eSpeak writes the vowel of "bird" alike in both accents, and leaves the American r unsaid.
+    return [phoneme.replace("ɜː", "ɜɹ") for phoneme in phonemes] if language == "en-us" else phonemes
 
 
 def _mandarin(text: str) -> Phonemes:
