@@ -25,7 +25,8 @@ from wakeloom.sources.split import Splitter
 from wakeloom.sources.store import Recording, Store, store_path, write_store
 from wakeloom.workers import run_tasks
 
-DECODING_CODE = ("audio.py", *(f"sources/{name}.py" for name in ("acoustics", "cut", "spans", "truncation")))
+DECODING_CODE = ("audio.py", *(f"sources/{name}.py" for name in ("acoustics", "cut", "truncation")))
+WORD_FINDING_CODE = ("sources/spans.py", "sources/faint_ends.py")
 PAUSE_IN_WORD_SECONDS = 0.35
 PAUSE_IN_PHRASE_SECONDS = 0.75
 USUAL_LENGTHS = (0.4, 1.9)  # times the median; beyond this a take is not one whole wake word
@@ -151,7 +152,7 @@ class Cataloguer:
         marked: dict[str, list[tuple[float, float]]],
         catalog: Catalog,
     ) -> list[_Job]:
-        code = code_fingerprint(DECODING_CODE)
+        code, word_code = code_fingerprint(DECODING_CODE), code_fingerprint(DECODING_CODE + WORD_FINDING_CODE)
         is_phrase = len(self.word.split()) > 1 or max(self.word) >= "\u0e00"  # Thai, Chinese and others have no spaces
         first_with: dict[str, str] = {}
         jobs = []
@@ -169,7 +170,7 @@ class Cataloguer:
             pause = PAUSE_IN_PHRASE_SECONDS if is_phrase and source.kind == "positive" else PAUSE_IN_WORD_SECONDS
             whole = source.kind == "negative" and source.path.name.startswith(SAVED_FIRING_PREFIX)
             cutting = Cutting(source.kind, self.sample_rate, pause, marked.get(source.name, []), whole)
-            made_from = fingerprint(code, content_id, cutting)
+            made_from = fingerprint(word_code if source.kind in WORD_KINDS else code, content_id, cutting)
             jobs.append(_Job(source, content_id, cutting, made_from, self.folder / SCRATCH / made_from))
         return jobs
 

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from wakeloom.sources.faint_ends import faint_hops, hidden_hops
+
 HOP_SECONDS = 0.004
 WINDOW_HOPS = 4
 BAND_EDGES_HZ = np.array([90, 400, 1000, 2000, 3400, 5200, 8000])
@@ -23,8 +25,6 @@ MIN_CORE_SECONDS = 0.05
 STOP_CLOSURE_SECONDS = 0.15  # the silence inside a word before a "t" or "k"
 MAX_CONSONANT_SECONDS = 0.3
 MAX_WORD_SECONDS = 3.0
-AUDIBLE_UNDER_NOISE = 0.15  # a sound in one band is found down to about this share of all the noise
-SLOWEST_FADE_SECONDS = 0.04  # for 10 dB
 DIGITAL_SILENCE = 1e-4  # of the peak
 
 
@@ -116,15 +116,18 @@ def _group(cores: list[Span], max_pause_hops: int) -> list[Span]:
     return words
 
 
+def _around(rows: np.ndarray, word: Span, limits: Span, near_seconds: float, far_seconds: float) -> np.ndarray:
+    near, far = _hops(near_seconds), _hops(far_seconds)
+    before = rows[max(limits.start, word.start - far) : max(0, word.start - near)]
+    return np.concatenate([before, rows[word.end + near : min(limits.end, word.end + far)]])
+
+
 def _grow(word: Span, excess: np.ndarray, limits: Span) -> Span:
     """Set a word's edges by its own loudness, and take in the consonants around it."""
     peak = excess[word.start : word.end].max()
     # Noise that comes and goes is not in the floor, and would pass for the word's edges.
-    near, far = _hops(0.3), _hops(1.0)
-    before = excess[max(limits.start, word.start - far) : max(0, word.start - near)]
-    after = excess[word.end + near : min(limits.end, word.end + far)]
-    around = np.concatenate([before, after])
-    clutter = 3 * np.percentile(around, 60) if len(around) > near else 0
+    around = _around(excess, word, limits, 0.3, 1.0)
+    clutter = 3 * np.percentile(around, 60) if len(around) > _hops(0.3) else 0
     threshold = np.clip(clutter, peak * 10 ** (EDGE_DB / 10), peak * 10 ** (CORE_DB / 10))
     runs = _runs(excess[limits.start : limits.end] > threshold, bridge=_hops(0.012))
     sounds = [Span(limits.start + start, limits.start + end) for start, end in runs if end - start > 2]
@@ -145,13 +148,13 @@ def _grow(word: Span, excess: np.ndarray, limits: Span) -> Span:
     return Span(start, end)
 
 
-def _hidden_tail_hops(excess: np.ndarray, word: Span, masked_below: float) -> int:
-    """How much longer a word that fades into the noise lasts, if it goes on fading at the same rate."""
-    inside = excess[word.start : word.end]
-    hidden_db = 10 * np.log10(max(1, masked_below / (inside.max() * 10 ** (EDGE_DB / 10))))
-    clear = np.flatnonzero(inside > 10 * masked_below)
-    hops_for_ten_db = len(inside) - 1 - clear[-1] - WINDOW_HOPS if len(clear) else 0
-    return round(min(max(0, hops_for_ten_db), _hops(SLOWEST_FADE_SECONDS)) * hidden_db / 10)
+def _hops_under_noise(word: Span, limits: Span, powers: np.ndarray, excess: np.ndarray, noise: np.ndarray) -> int:
+    edge_power = excess[word.start : word.end].sum(axis=1).max() * 10 ** (EDGE_DB / 10)
+    if noise.sum() < 0.1 * edge_power:
+        return 0
+    smear = WINDOW_HOPS // 2
+    faint = faint_hops(powers[word.end + smear : limits.end], _around(powers, word, limits, 0.2, 0.8), 0.3 * edge_power)
+    return smear + faint if faint else hidden_hops(excess[word.start : word.end], noise, edge_power)
 
 
 def _exact_end(magnitude: np.ndarray, rough_end: int, hop: int, noise_rms: float) -> int:
@@ -182,7 +185,8 @@ def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) 
     smoothed = _smooth(powers, 5)
     if not (smoothed.max(axis=0) > 10 ** (MIN_CONTRAST_DB / 10) * noise)[1:].any():
         return []
-    excess = np.where(smoothed > NOISE_MARGINS * noise, (powers - noise).clip(0), 0) @ BAND_GAINS
+    excess_by_band = np.where(smoothed > NOISE_MARGINS * noise, (powers - noise).clip(0), 0) * BAND_GAINS
+    excess = excess_by_band.sum(axis=1)
 
     # A median over 50 ms ignores clicks, however loud.
     sustained = np.median(sliding_window_view(np.pad(excess, 6), 13), axis=1)
@@ -204,10 +208,11 @@ def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) 
     borders = [0, *((left.end + right.start) // 2 for left, right in pairwise(words)), len(excess)]
     spans = []
     for index, word in enumerate(words):
-        start, end = _grow(word, excess, Span(borders[index], borders[index + 1]))
+        limits = Span(borders[index], borders[index + 1])
+        start, end = _grow(word, excess, limits)
         from_the_end = _exact_end(magnitude[::-1], len(samples) - (start - 1) * hop, hop, noise_rms)
-        if tail := _hidden_tail_hops(excess, Span(start, end), AUDIBLE_UNDER_NOISE * float(noise @ BAND_GAINS)):
-            last = min((end + tail - 1) * hop, borders[index + 1] * hop, len(samples))
+        if tail := _hops_under_noise(Span(start, end), limits, powers, excess_by_band, noise):
+            last = min((end + tail - 1) * hop, limits.end * hop, len(samples))
         else:
             last = _exact_end(magnitude, end * hop, hop, noise_rms)
         spans.append(Span(len(samples) - from_the_end, last))
