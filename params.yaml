@@ -81,6 +81,7 @@ dataset:
   real_names: false               # put folder and file names in the shards, not pseudonyms
 
 train:
+  network: "compact"              # coursera is a larger, recurrent reference network
   hours: 25.0                     # audio that training hears in all
   data: "online"                  # after the shards, mix new clips or repeat the shards
   loss: "peak"                    # ask for one high score a word, or fit every frame's label

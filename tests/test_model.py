@@ -7,14 +7,14 @@ from planted import run, set_params
 from wakeloom import WakeloomError
 from wakeloom.model import export as exporting
 from wakeloom.model.augment import spec_augment
+from wakeloom.model.compact import CompactNetwork
 from wakeloom.model.features import MEL_FILTERS, log_mel
-from wakeloom.model.network import Network
 
 
 @pytest.fixture
 def network():
     torch.manual_seed(0)
-    made = Network().eval()
+    made = CompactNetwork().eval()
     torch.nn.init.normal_(made.score.weight, 0, 0.2)
     return made
 

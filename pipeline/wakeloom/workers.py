@@ -7,15 +7,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wakeloom.errors import WakeloomError
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+_is_worker = False
+
+
 def worker_count() -> int:
+    if _is_worker:  # the other cores have workers of their own
+        return 1
     setting = os.environ.get("WAKELOOM_WORKERS", "").strip()
     if not setting:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -24,14 +32,16 @@ def worker_count() -> int:
     return int(setting)
 
 
-def _exit_with_parent() -> None:
-    def watch() -> None:
+def _start_worker() -> None:
+    def exit_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
         parent.join()
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    global _is_worker
+    _is_worker = True
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def in_workers(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
@@ -39,7 +49,7 @@ def in_workers(work: Callable[[Task], Result], tasks: Iterable[Task], workers: i
     if workers == 0:
         yield from map(work, tasks)
         return
-    pool = ProcessPoolExecutor(workers, initializer=_exit_with_parent)
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -62,12 +72,15 @@ def on_all_cores(work: Callable[[Task], Result], tasks: list[Task]) -> Iterator[
     return in_workers(work, tasks, workers if workers > 1 else 0)
 
 
-def run_tasks(work: Callable[[Task], Result], tasks: list[Task], title: str, unit: str) -> Iterator[Result]:
-    """Spread tasks over all cores, with a progress bar."""
-    if not tasks:
-        return
+def progress_bar(items: Iterable[Result], title: str, unit: str, total: int) -> "tqdm[Result]":
     from tqdm import tqdm
 
-    results = on_all_cores(work, tasks)
     tqdm.monitor_interval = 0  # its thread would be alive when the workers fork
-    yield from tqdm(results, desc=title, total=len(tasks), unit=unit, mininterval=0.5)
+    quiet = {"disable": True} if _is_worker else {}
+    return tqdm(items, desc=title, total=total, unit=unit, mininterval=0.5, **quiet)
+
+
+def run_tasks(work: Callable[[Task], Result], tasks: list[Task], title: str, unit: str) -> Iterator[Result]:
+    """Spread tasks over all cores, with a progress bar."""
+    if tasks:
+        yield from progress_bar(on_all_cores(work, tasks), title, unit, len(tasks))

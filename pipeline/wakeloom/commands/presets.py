@@ -27,6 +27,27 @@ PRESETS: dict[str, dict[str, Any]] = {
         "labels": {"k": 50, "frame_rate_hz": 100},
         "train": {"spec_augment": {"masks": 3, "max_bands": 8, "max_frames": 15}},
     },
+    "coursera": {
+        "audio": {"sample_rate": 44_100},
+        "mix": {
+            "positives": [0, 4],
+            "negatives": [0, 2],
+            "level_db": [-26, -26],  # a linear spectrogram cannot follow a wide range of levels
+            **{effect: {"p": 0} for effect in ("speed", "gain", "reverb", "speech", "near_miss")},
+            "noise": {"p": 1, "snr_db": [10, 20], "layers": [1, 1], "talker": 0, "white": 0, "pink": 0},
+        },
+        "labels": {"k": 50, "frame_rate_hz": 137.5},
+        "train": {
+            "network": "coursera",
+            "hours": 30,
+            "data": "shards",
+            "loss": "frame",
+            "pretrained": False,
+            "vary_features": False,
+            "spec_augment": {"masks": 0},
+        },
+        "evaluate": {"refractory_seconds": 0.544},  # 75 steps
+    },
 }
 
 STARTER_CORPORA: list[dict[str, Any]] = [

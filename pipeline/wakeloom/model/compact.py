@@ -1,16 +1,29 @@
-"""The detector's network: the encoder, and a head that listens for one word."""
+"""The default network: the encoder, and a head that listens for one word."""
+
+from typing import Any
 
 import torch
 from torch import nn
 
-from wakeloom.model.encoder import CHANNELS, Block, Encoder
+from wakeloom.model.augment import spec_augment, vary_pronunciation, vary_voice_and_microphone
+from wakeloom.model.compact_graph import add_encoder_and_head
+from wakeloom.model.encoder import CHANNELS, FRAMES_PER_STEP, PRETRAINED, STEP_SAMPLES, Block, Encoder
+from wakeloom.model.features import SAMPLE_RATE, log_mel
+from wakeloom.model.graph import Graph
+from wakeloom.model.network import Network
+from wakeloom.model.params import TrainParams
 
 HEAD_LAGS_STEPS = (5, 10)  # with the encoder's, 1.4 s of memory
 HEAD_HIDDEN = 96
 DROPPED_CHANNELS = 0.1  # so that the head cannot lean on a few that tell the training voices apart
+FROZEN_BLOCKS = 4  # tuning these too takes 40% longer, for about as many misses
 
 
-class Network(nn.Module):
+class CompactNetwork(Network):
+    sample_rate = SAMPLE_RATE
+    step_samples = first_step_samples = STEP_SAMPLES
+    features = staticmethod(log_mel)
+
     def __init__(self) -> None:
         super().__init__()
         self.encoder = Encoder()
@@ -20,7 +33,27 @@ class Network(nn.Module):
         nn.init.constant_(self.score.bias, -4)  # the word is rare
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        """Log-mel [clips, frames, bands] to logits [clips, steps]."""
         encoded = self.encoder(features)
         kept = nn.functional.dropout(torch.ones_like(encoded[0]), DROPPED_CHANNELS, self.training)
         return self.score(self.head(encoded * kept))[..., 0].T
+
+    def start_training(self, params: TrainParams) -> list[dict[str, Any]]:
+        encoder_rate = params.encoder_rate if params.pretrained else 1
+        if params.pretrained:
+            self.encoder.load_state_dict(torch.load(PRETRAINED, weights_only=True))
+            self.encoder.embed.requires_grad_(False)
+            self.encoder.blocks[: FROZEN_BLOCKS if encoder_rate else None].requires_grad_(False)
+            self.encoder.eval()  # its statistics come from far more voices than these
+        return [
+            {"params": self.encoder.parameters(), "lr": params.learning_rate * encoder_rate},
+            {"params": [*self.head.parameters(), *self.score.parameters()], "lr": params.learning_rate},
+        ]
+
+    def augmented(self, features: torch.Tensor, in_word: torch.Tensor, params: TrainParams) -> torch.Tensor:
+        varied = vary_pronunciation(vary_voice_and_microphone(features)) if params.vary_features else features
+        protected = in_word.repeat_interleave(FRAMES_PER_STEP, dim=1)
+        return spec_augment(varied, **params.spec_augment.model_dump(), protected=protected)
+
+    def add_to(self, graph: Graph) -> str:
+        blocks = [module for module in self.modules() if isinstance(module, Block)]
+        return add_encoder_and_head(graph, self.encoder.embed, blocks, self.score)

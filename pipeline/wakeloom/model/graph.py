@@ -8,9 +8,22 @@ from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import TensorProto, helper, numpy_helper
 
 END = np.iinfo(np.int64).max
+
+
+def array(tensor: torch.Tensor | None) -> np.ndarray:
+    assert tensor is not None
+    return tensor.detach().cpu().numpy()
+
+
+def norm_as_affine(norm: torch.nn.Module) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and offset that a trained batch norm comes down to."""
+    assert isinstance(norm, torch.nn.BatchNorm1d)
+    gain = array(norm.weight) / np.sqrt(array(norm.running_var) + norm.eps)
+    return gain, array(norm.bias) - array(norm.running_mean) * gain
 
 
 def quantise(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,9 +43,9 @@ class Graph:
     def _name(self, operand: Any) -> str:
         if isinstance(operand, str):
             return operand
-        array = np.asarray(operand)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
+        values = np.asarray(operand)
+        values = values.astype(np.float32) if values.dtype == np.float64 else values
+        self._constants.append(numpy_helper.from_array(values, f"c{len(self._constants)}"))
         return self._constants[-1].name
 
     def ops(self, kind: str, count: int, *operands: Any, **attributes: Any) -> list[str]:

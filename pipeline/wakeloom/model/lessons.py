@@ -13,8 +13,7 @@ from wakeloom.dataset.loader import RowGroup, Shards
 from wakeloom.dataset.schema import DatasetInfo
 from wakeloom.events import Event, positives
 from wakeloom.frames import FrameGrid, frame_labels
-from wakeloom.model.encoder import STEP_SAMPLES
-from wakeloom.model.features import SAMPLE_RATE, log_mel
+from wakeloom.model.network import Network
 from wakeloom.synth.mixer import Mixer
 from wakeloom.synth.scene import events
 from wakeloom.workers import in_workers, worker_count
@@ -38,14 +37,18 @@ class _FreshClips(NamedTuple):
     indices: range
 
 
-def at_model_rate(pcm: np.ndarray, sample_rate: int) -> np.ndarray:
+def at_rate_of(design: type[Network], pcm: np.ndarray, sample_rate: int) -> np.ndarray:
     samples = to_float(pcm)
-    return samples if sample_rate == SAMPLE_RATE else soxr.resample(samples, sample_rate, SAMPLE_RATE)
+    return samples if sample_rate == design.sample_rate else soxr.resample(samples, sample_rate, design.sample_rate)
 
 
-def _example(pcm: np.ndarray, clip_events: list[Event], info: DatasetInfo) -> tuple[np.ndarray, ...]:
-    samples = at_model_rate(pcm, info.sample_rate)
-    steps, step_seconds = len(samples) // STEP_SAMPLES, STEP_SAMPLES / SAMPLE_RATE
+def _example(
+    pcm: np.ndarray, clip_events: list[Event], info: DatasetInfo, design: type[Network]
+) -> tuple[np.ndarray, ...]:
+    samples = at_rate_of(design, pcm, info.sample_rate)
+    later_steps, spare_samples = divmod(len(samples) - design.first_step_samples, design.step_samples)
+    samples, steps = samples[: len(samples) - spare_samples], later_steps + 1
+    step_seconds = len(samples) / steps / design.sample_rate
     # The dataset's labels, as wide in time, on the network's own grid.
     grid = FrameGrid(round(steps * step_seconds * info.sample_rate), steps)
     k = max(1, round(info.label_seconds / step_seconds))
@@ -56,17 +59,17 @@ def _example(pcm: np.ndarray, clip_events: list[Event], info: DatasetInfo) -> tu
         in_word[first : last + 1] = True
         until = last + k + round(UNDECIDED_AFTER_SECONDS / step_seconds)
         undecided[first + round(UNDECIDED_FROM * (last - first)) : until + 1] = True
-    features = log_mel(torch.from_numpy(samples[: steps * STEP_SAMPLES])).numpy()
+    features = design.features(torch.from_numpy(samples)).numpy()
     return features, (word_numbers > 0).astype(np.float32), word_numbers, in_word, undecided
 
 
-def _examples(task: tuple[RowGroup | _FreshClips, DatasetInfo]) -> list[tuple[np.ndarray, ...]]:
-    source, info = task
+def _examples(task: tuple[RowGroup | _FreshClips, DatasetInfo, type[Network]]) -> list[tuple[np.ndarray, ...]]:
+    source, info, design = task
     torch.set_num_threads(1)
     if isinstance(source, RowGroup):
-        return [_example(clip.pcm, clip.events, info) for clip in source.clips()]
+        return [_example(clip.pcm, clip.events, info, design) for clip in source.clips()]
     clips = source.mixer.clips("train", source.epoch, source.indices)
-    return [_example(pcm, events(scene), info) for scene, pcm in clips]
+    return [_example(pcm, events(scene), info, design) for scene, pcm in clips]
 
 
 def _sources(shards: Shards, mixer: Mixer | None, seed: int) -> Iterator[RowGroup | _FreshClips]:
@@ -79,9 +82,9 @@ def _sources(shards: Shards, mixer: Mixer | None, seed: int) -> Iterator[RowGrou
                 yield _FreshClips(mixer, epoch + (seed << 20), indices[first : first + CLIPS_A_TASK])
 
 
-def batches(shards: Shards, mixer: Mixer | None, batch_clips: int, seed: int) -> Iterator[Batch]:
-    """Endless. With a mixer, every epoch after the shards is newly mixed."""
-    tasks = ((source, shards.info) for source in _sources(shards, mixer, seed))
+def batches(shards: Shards, mixer: Mixer | None, design: type[Network], batch_clips: int, seed: int) -> Iterator[Batch]:
+    """Endless."""
+    tasks = ((source, shards.info, design) for source in _sources(shards, mixer, seed))
     examples = itertools.chain.from_iterable(in_workers(_examples, tasks, min(worker_count() - 1, 8)))
     while True:
         columns = zip(*itertools.islice(examples, batch_clips), strict=True)

@@ -5,7 +5,6 @@ from torch.nn import functional
 
 from wakeloom.model.lessons import Batch
 
-ALARM_WINDOW_STEPS = 25  # a second, in which a detector would fire at most once
 ALARM_WEIGHT = 2
 LOWEST_LOGIT = -1e4
 
@@ -14,14 +13,11 @@ def frame_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     return functional.binary_cross_entropy_with_logits(logits, batch.labels)
 
 
-def peak_loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+def peak_loss(logits: torch.Tensor, batch: Batch, steps_a_second: int) -> torch.Tensor:
     """A detector fires on peaks, so judge the highest score in each word's labels and each other second."""
     lowest = logits.new_full((len(logits), int(batch.word_numbers.max()) + 1), LOWEST_LOGIT)
     word_peaks = lowest.scatter_reduce(1, batch.word_numbers, logits, "amax")[:, 1:]
     elsewhere = logits.masked_fill(batch.undecided, LOWEST_LOGIT)
-    other_peaks = functional.max_pool1d(elsewhere, ALARM_WINDOW_STEPS, ceil_mode=True)
+    other_peaks = functional.max_pool1d(elsewhere, steps_a_second, ceil_mode=True)
     misses = functional.softplus(-word_peaks[word_peaks > LOWEST_LOGIT]).sum()
     return (misses + ALARM_WEIGHT * functional.softplus(other_peaks).sum()) / len(logits)
-
-
-LOSSES = {"frame": frame_loss, "peak": peak_loss}

@@ -12,6 +12,7 @@ class SpecAugmentParams(Section):
 
 
 class TrainParams(Section):
+    network: Literal["compact", "coursera"] = param("compact", "coursera is a larger, recurrent reference network")
     hours: float = param(60.0, "audio that training hears in all", gt=0, le=1e6, strict=True)
     data: Literal["online", "shards"] = param("online", "after the shards, mix new clips or repeat the shards")
     loss: Literal["peak", "frame"] = param("peak", "ask for one high score a word, or fit every frame's label")

@@ -5,7 +5,7 @@ import onnx
 
 from wakeloom.dataset.card import CARD_NAME
 from wakeloom.dataset.loader import Shards
-from wakeloom.files import atomically, file_fingerprint, require, write_json
+from wakeloom.files import file_fingerprint, require, write_bytes, write_json
 from wakeloom.project import Project
 from wakeloom.runtime.model_file import with_info
 from wakeloom.runtime.scorer import Scorer
@@ -51,8 +51,7 @@ def run(project: Project) -> None:
     threshold, attainable = validation.all.threshold_for(params.alarms_per_hour, highest_score_without_speech(model))
     status, verdict = judge_budget(test.all.at(threshold), params.alarms_per_hour, attainable, test.speech_hours)
     info = Scorer(model).info._replace(threshold=threshold, refractory_seconds=params.refractory_seconds)
-    with atomically(project.detector) as unfinished:
-        unfinished.write_bytes(with_info(onnx.load_from_string(model), info))
+    write_bytes(project.detector, with_info(onnx.load_from_string(model), info))
 
     by_voice = _write_details(project, test, real, threshold)["recall_by"].get("voice", {})
     metrics = {
