@@ -44,12 +44,24 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", metavar="DIR", type=Path)
     init.add_argument("--word", required=True, metavar="TEXT", help="the wake word or phrase")
     init.add_argument("--recordings", metavar="FOLDER", type=Path, help="used in place, and never written to")
-    init.add_argument("--preset", metavar="NAME", help="standard; by default, what trains the best detector")
+    init.add_argument(
+        "--preset", metavar="NAME", help="standard or coursera; by default, what trains the best detector"
+    )
     init.add_argument("--language", metavar="CODE", help="of synthetic voices, such as en-gb, fr or cmn")
     init.add_argument("--starter-corpora", action="store_true", help="add public speech, noise and rooms")
     command("check", "say what is wrong or thin in the recordings")
     for name, meaning in STAGES.items():
         command(name, f"stage: {meaning}")
+
+    sweep = command("sweep", "compare label widths and numbers of clips, on the validation split")
+    sweep.add_argument("--k", type=int, nargs="+", metavar="FRAMES", help="default: 40, 120, 200 and 400 ms")
+    sweep.add_argument("--clips", type=int, nargs="+", metavar="N", help="default: 1/16, 1/4 and all of clips.train")
+    sweep.add_argument("--seeds", type=int, default=3, metavar="N", help="default: %(default)s")
+    sweep.add_argument("--hours", type=float, help="that each trial hears; default: train.hours, up to 20")
+    sweep.add_argument("--loss", choices=["peak", "frame"], help="default: train.loss")
+    sweep.add_argument(
+        "--alarms-per-hour", type=float, nargs="+", metavar="RATE", help="default: the budget, and ten times it"
+    )
 
     detect = command("detect", "print where a detector fires in audio files")
     listen = command("listen", "run a detector on the microphone, or on raw PCM from stdin")

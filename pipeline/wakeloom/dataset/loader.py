@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,13 +48,13 @@ class RowGroup(NamedTuple):
             yield Clip(ids[row], pcm, events[row])
 
     def scenes(self) -> list[Scene]:
-        return self._read(["scene"])["scene"].to_pylist()
+        return self._read(["scene"])["scene"][: self.size].to_pylist()
 
 
 class Shards:
-    """One split of a finished dataset."""
+    """One split of a finished dataset, or its first clips."""
 
-    def __init__(self, folder: str | os.PathLike[str], split: str) -> None:
+    def __init__(self, folder: str | os.PathLike[str], split: str, first_clips: int | None = None) -> None:
         self.split = check_split(split)
         stated = stated_clips(Path(folder))[split]
         self.paths = sorted(Path(folder).glob(f"{split}-*.parquet"))
@@ -68,6 +69,9 @@ class Shards:
             self.groups += [RowGroup(path, number, size, self.info.clip_samples) for number, size in enumerate(sizes)]
         if len(self) != stated:
             raise WakeloomError(f"{folder}: {split} has {len(self)} clips, not {stated}; run `dvc repro label`")
+        if first_clips is not None:
+            starts = zip(self.groups, accumulate((group.size for group in self.groups), initial=0), strict=False)
+            self.groups = [g._replace(size=min(g.size, first_clips - at)) for g, at in starts if at < first_clips]
 
     def __len__(self) -> int:
         return sum(group.size for group in self.groups)
@@ -85,3 +89,6 @@ class Shards:
     def clips(self) -> Iterator[Clip]:
         for group in self.groups:
             yield from group.clips()
+
+    def scenes(self) -> list[Scene]:
+        return [scene for group in self.groups for scene in group.scenes()]

@@ -92,6 +92,11 @@ class Tracks:
         best = [result.threshold for result in within if result.hits == most_hits]
         return best[(len(best) - 1) // 2], True
 
+    def best_within(self, alarms_per_hour: float) -> Result:
+        """For comparing detectors: one that cannot meet the budget hears nothing."""
+        threshold, attainable = self.threshold_for(alarms_per_hour)
+        return self.at(threshold if attainable else np.inf)
+
 
 def scores_on_grid(track: Track, grid: FrameGrid) -> np.ndarray:
     """For each label frame of a clip, the latest score at the frame's end."""

@@ -37,11 +37,10 @@ class ScoredSplit:
 
     @classmethod
     def score(cls, model: bytes, shards: Shards, mixer: Mixer, split: str, params: EvaluateParams) -> "ScoredSplit":
-        scenes = [scene for group in shards.groups for scene in group.scenes()]
         streams = plan_streams(mixer, split, params.stream_hours)
         clips, talk = score_shards(model, shards, f"{split} clips"), score_streams(model, streams, f"{split} talk")
         tracks = Tracks(clips + talk, params.refractory_seconds)
-        return cls(shards, scenes, clips, streams, talk, speech_hours(mixer, split), tracks)
+        return cls(shards, shards.scenes(), clips, streams, talk, speech_hours(mixer, split), tracks)
 
     def summary(self, threshold: float) -> dict[str, Any]:
         frames = score_frames(self.clip_tracks, self.scenes, self.shards, self.shards.info.k)
@@ -59,7 +58,7 @@ def judge_budget(test: Result, budget: float, attainable: bool, distinct_speech_
     needed_hours = rate_interval(0, 1)[1] / budget
     if test.hours < needed_hours:
         return "too_few_hours", (
-            f"{subject} cannot be shown: the test has too few hours ({test.hours:.1f}, and {needed_hours:.1f} "
+            f"{subject} cannot be shown: the test has too few hours ({test.hours:.2f}, and {needed_hours:.2f} "
             "would be needed even with no alarm)."
         )
     if high > budget:

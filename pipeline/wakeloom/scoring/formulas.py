@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import gammaincinv
+from scipy.special import gammaincinv, stdtrit
 
 Z_95 = 1.959964
 
@@ -19,6 +19,14 @@ def rate_interval(count: int, hours: float) -> list[float]:
     """The exact Poisson interval, an hour."""
     lowest = float(gammaincinv(count, 0.025)) if count else 0.0
     return [lowest / hours, float(gammaincinv(count + 1, 0.975)) / hours]
+
+
+def mean_interval(values: list[float]) -> list[float]:
+    """Student's interval. One value has none."""
+    if len(values) < 2:
+        return [math.nan, math.nan]
+    reach = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1)) / math.sqrt(len(values))
+    return [float(np.mean(values)) + side * reach for side in (-1, 1)]
 
 
 def median_interval(values: list[float]) -> list[float]:

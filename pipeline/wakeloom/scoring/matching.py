@@ -14,6 +14,7 @@ class Word(NamedTuple):
     start_seconds: float
     end_seconds: float
     take: str = ""  # the recording; many words come from one, and are not independent
+    hit_seconds: float = HIT_SECONDS
 
 
 class Track(NamedTuple):
@@ -31,7 +32,7 @@ class Track(NamedTuple):
     def window(self, word: Word) -> np.ndarray:
         """Which steps could hit the word."""
         times = self.times()
-        return (word.start_seconds <= times) & (times <= word.end_seconds + HIT_SECONDS)
+        return (word.start_seconds <= times) & (times <= word.end_seconds + word.hit_seconds)
 
     def peak(self, word: Word) -> float:
         return float(self.scores[self.window(word)].max(initial=0))
@@ -50,7 +51,7 @@ def match(firing_seconds: Sequence[float], words: Sequence[Word]) -> Matches:
         open_words = [
             index
             for index, word in enumerate(words)
-            if delays[index] is None and word.start_seconds <= time <= word.end_seconds + HIT_SECONDS
+            if delays[index] is None and word.start_seconds <= time <= word.end_seconds + word.hit_seconds
         ]
         if open_words:
             index = min(open_words, key=lambda index: words[index].end_seconds)

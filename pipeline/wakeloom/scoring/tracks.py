@@ -1,8 +1,8 @@
 """Run a model file over shards, over continuous mixed talk, and over real recordings."""
 
 import math
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +59,9 @@ class Stream(NamedTuple):
     def name(self) -> str:
         return f"{self.split}-stream-{self.indices.start}"
 
+    def clips(self) -> Iterator[np.ndarray]:
+        return (pcm for _, pcm in self.mixer.clips(self.split, STREAM_EPOCH, self.indices))
+
 
 def speech_hours(mixer: Mixer, split: str) -> float:
     recordings = mixer.library().pool("speech", split).recordings
@@ -83,16 +86,17 @@ def plan_streams(mixer: Mixer, split: str, max_hours: float) -> list[Stream]:
     return [Stream(talk_mixer(mixer), split, indices[first : first + size]) for first in indices[::size]]
 
 
-def _score_stream(task: tuple[bytes, Stream]) -> Track:
-    model, stream = task
+def score_talk(model: bytes, stream: Stream, clips: Iterable[np.ndarray] | None = None) -> Track:
+    """`clips` are the stream's own, if they are mixed already."""
     audio = stream.mixer.audio
-    blocks = (pcm for _, pcm in stream.mixer.clips(stream.split, STREAM_EPOCH, stream.indices))
     seconds = len(stream.indices) * audio.clip_samples / audio.sample_rate
-    return Track(stream.name, seconds, *score_blocks(model, blocks, audio.sample_rate), [])
+    return Track(
+        stream.name, seconds, *score_blocks(model, stream.clips() if clips is None else clips, audio.sample_rate), []
+    )
 
 
 def score_streams(model: bytes, streams: list[Stream], title: str) -> list[Track]:
-    return list(run_tasks(_score_stream, [(model, stream) for stream in streams], title, "stream"))
+    return list(run_tasks(partial(score_talk, model), streams, title, "stream"))
 
 
 def _score_file(task: tuple[bytes, Path, str, list[Word]]) -> Track:

@@ -1,0 +1,1 @@
+"""Compare label widths and data sizes on one rendered dataset."""
