@@ -7,45 +7,19 @@ trimmed, and the same noise and rooms, and their clocks start after imports and 
 """
 
 import argparse
-import contextlib
 import os
 import re
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import soundfile as sf
 from ruamel.yaml import YAML
+from timing import CORES, run
 from wakeloom.commands.presets import PRESETS
 from wakeloom.project import Project
 
-CORES = sorted(os.sched_getaffinity(0))
 PEER_KINDS = ("positive", "negative", "background", "rooms")
-
-
-def run(command: list, folder: Path, cores: int) -> tuple[float, float, str]:
-    """Seconds, the most memory of its own that any one process had in MB, and the output."""
-    environment = {**os.environ, "WAKELOOM_WORKERS": str(cores), "OMP_NUM_THREADS": "1"}
-    log = (folder / "errors.log").open("w")
-    pinned = ["taskset", "-c", ",".join(map(str, CORES[:cores])), *map(str, command)]
-    began, most_bytes = time.perf_counter(), 0
-    process = subprocess.Popen(pinned, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log)
-    while True:
-        try:
-            output = process.communicate(timeout=0.5)[0].decode()
-            break
-        except subprocess.TimeoutExpired:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                parent = psutil.Process(process.pid)
-                for memory in (member.memory_info() for member in [parent, *parent.children()]):
-                    most_bytes = max(most_bytes, memory.rss - memory.shared)
-    log.close()
-    if process.returncode:
-        raise SystemExit(f"{command[:2]} failed; see {log.name}")
-    return time.perf_counter() - began, most_bytes / 1e6, output
 
 
 def write_params(work: Path, recordings: Path, clips: int, audio_format: str) -> None:

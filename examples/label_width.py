@@ -155,7 +155,8 @@ def judge(claim: str, margins: list[np.ndarray], unit: str) -> str:
     verdict = "holds" if (lows > 0).all() else "fails" if (highs < 0).any() else "is not shown"
     weakest = min(range(len(margins)), key=lambda index: margins[index].mean())
     return (
-        f"{claim}: {verdict}. The least margin is {margins[weakest].mean():+.2f} {unit} "
+        f"{claim}: {verdict}. {(lows > 0).sum()} of {len(lows)} margins are clear of 0. "
+        f"The least is {margins[weakest].mean():+.2f} {unit} "
         f"({lows[weakest]:+.2f} to {highs[weakest]:+.2f}); all are above 0 in "
         f"{(np.array(margins) > 0).all(axis=0).sum()} of {len(margins[0])} seeds."
     )
@@ -164,7 +165,7 @@ def judge(claim: str, margins: list[np.ndarray], unit: str) -> str:
 def conclusions(outcomes: Outcomes) -> list[str]:
     sizes = sorted({size for _, size in outcomes})
     recall = {point: measures["recall"] for point, measures in outcomes.items()}
-    doubled = [(size, min(more for more in sizes if more >= 2 * size)) for size in sizes if 2 * size <= sizes[-1]]
+    doubled = [(size, 2 * size) for size in sizes if 2 * size in sizes]
     usual = min(sizes, key=lambda size: abs(size - 800))
     narrow, wide = outcomes[1, usual], outcomes[5, usual]
     misleading = [narrow["accuracy"] - wide["accuracy"], wide["recall"] - narrow["recall"]]
@@ -173,7 +174,7 @@ def conclusions(outcomes: Outcomes) -> list[str]:
         judge("Frame accuracy misleads, by ranking k = 1 over the better k = 5", misleading, "of the frames or words"),
         judge("k = 5 beats k = 1 at every size", [recall[5, size] - recall[1, size] for size in sizes], "recall"),
         judge(
-            "k = 5 beats k = 1 with at least twice the data",
+            "k = 5 beats k = 1 with twice the data",
             [recall[5, a] - recall[1, b] for a, b in doubled],
             "recall",
         ),
@@ -207,6 +208,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--out", type=Path, default=Path("data/examples"))
     args = parser.parse_args(arguments)
+    if not any(2 * size in args.clips for size in args.clips):
+        parser.error("--clips: one size must be twice another")
     outcomes = study(args.seeds, tuple(args.clips), args.steps)
     names = [name for name, values in outcomes[1, args.clips[0]].items() if values.ndim == 1]
     print(" k clips", *names, sep="  ")

@@ -97,7 +97,7 @@ class TestSmallRuns:
         assert "Each bit adds 6." in capsys.readouterr().out and (tmp_path / "audio_features.png").exists()
 
     def test_toy_world(self, tmp_path, capsys):
-        label_width.main(["--seeds", "2", "--clips", "25", "100", "--steps", "300", "--out", str(tmp_path)])
+        label_width.main(["--seeds", "2", "--clips", "50", "100", "--steps", "300", "--out", str(tmp_path)])
         rows = [line.split() for line in capsys.readouterr().out.splitlines()]
         shares = {row[0]: float(row[2]) for row in rows if row[1] == "100"}
         assert shares == pytest.approx({"1": 0.015, "5": 0.075, "10": 0.146}, rel=0.1)  # 1.5 words of k in 100 frames

@@ -1,5 +1,6 @@
 """Audio files to mono samples, and 16-bit samples to and from the bytes of a shard."""
 
+import ctypes
 import io
 import itertools
 import wave
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyflac
+from pyflac import _encoder as libflac
 
 from wakeloom.errors import WakeloomError
 
@@ -25,6 +27,8 @@ AUDIO_SUFFIXES = frozenset(
     {".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mkv"}
     | {".mov", ".mp2", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".w64", ".wav", ".wave", ".weba", ".webm", ".wma"}
 )
+# pyflac does not wrap this switch of libFLAC's, and Windows does not find it this way.
+_SET_DO_MD5 = getattr(ctypes.CDLL(libflac.__file__), "FLAC__stream_encoder_set_do_md5", None)
 
 
 class BadAudioError(WakeloomError):
@@ -122,25 +126,27 @@ def to_float(pcm: np.ndarray) -> np.ndarray:
     return np.multiply(pcm, PCM_STEP, dtype=np.float32)
 
 
+def _flac_bytes(pcm: np.ndarray, sample_rate: int) -> bytes:
+    """In one pass, with no MD5 of the whole: that is optional, a third of the work, and each frame has a CRC."""
+    parts: list[bytes] = []
+    flac = pyflac.StreamEncoder(sample_rate, lambda data, *_: parts.append(data), compression_level=0, blocksize=4608)
+    libflac.lib.FLAC__stream_encoder_set_total_samples_estimate(flac._encoder, len(pcm))
+    if _SET_DO_MD5:
+        _SET_DO_MD5(ctypes.c_void_p(int(libflac.ffi.cast("uintptr_t", flac._encoder))), False)
+    flac.process(pcm)
+    flac.finish()
+    vars(flac).clear()  # it refers to itself, and would hold the parts until the collector ran
+    return b"".join(parts)
+
+
 def encode(pcm: np.ndarray, sample_rate: int, audio_format: str) -> bytes:
     """These libraries, and not libsndfile, since coding is most of what a clip costs to make or load."""
+    if audio_format == "flac":
+        return _flac_bytes(pcm, sample_rate)
     buffer = io.BytesIO()
-    if audio_format == "wav":
-        with wave.open(buffer, "wb") as writer:
-            writer.setparams((1, 2, sample_rate, len(pcm), "NONE", ""))
-            writer.writeframes(pcm.data)
-    else:
-        flac = pyflac.StreamEncoder(
-            sample_rate,
-            lambda data, *_: buffer.write(data),
-            buffer.seek,
-            buffer.tell,
-            compression_level=0,
-            blocksize=4608,
-        )
-        flac.process(pcm)
-        flac.finish()
-        vars(flac).clear()  # it refers to itself, and would hold the file until the collector ran
+    with wave.open(buffer, "wb") as writer:
+        writer.setparams((1, 2, sample_rate, len(pcm), "NONE", ""))
+        writer.writeframes(pcm.data)
     return buffer.getvalue()
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,8 @@ def file_fingerprint(path: Path) -> str:
     return digest.hexdigest()
 
 
-def code_fingerprint(modules: Iterable[str]) -> str:
+@cache
+def code_fingerprint(modules: tuple[str, ...]) -> str:
     """Of files and folders in this package, so that work kept from other code is redone."""
     roots = [PACKAGE / module for module in modules]
     sources = [path for root in roots for path in (sorted(root.glob("*.py")) if root.is_dir() else [root])]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wakeloom.errors import WakeloomError
 from wakeloom.scoring.matching import Word
-from wakeloom.sources.find import KIND_OF_FOLDER, Root, find_sources, visible_files
+from wakeloom.sources.find import Root, paths_of_kind, sources_of_kind
 from wakeloom.sources.overrides import FileNames
 from wakeloom.tables import parse_seconds, parse_span, plain_name, read_table, read_text
 
@@ -32,15 +32,15 @@ def _audacity_marks(path: Path) -> list[Mark]:
 
 def read_real(folder: Path, word: str) -> list[tuple[Path, str, list[Word]]]:
     """Each file in real/ with its name and wake words. Marks that name another word are passed over."""
-    files = {source.name: source.path for source in find_sources(Root(folder))[0] if source.kind == "real"}
+    files = {source.name: source.path for source in sources_of_kind(Root(folder), "real")}
     names = FileNames(list(files))
     marks: dict[str, list[Mark]] = defaultdict(list)
-    real_folders = [path for path in sorted(folder.glob("*")) if KIND_OF_FOLDER.get(plain_name(path.name)) == "real"]
-    for path in (path for real in real_folders if real.is_dir() for path in visible_files(real)):
-        stems = {plain_name(str(path.with_suffix("")))}
-        beside = [
-            n for n, audio in files.items() if stems & {plain_name(str(p)) for p in (audio, audio.with_suffix(""))}
-        ]
+    named: dict[str, list[str]] = defaultdict(list)  # by what a label file beside the recording would be called
+    for name, audio in files.items():
+        for stem in {plain_name(str(audio)), plain_name(str(audio.with_suffix("")))}:
+            named[stem].append(name)
+    for path in paths_of_kind(folder, "real"):
+        beside = named[plain_name(str(path.with_suffix("")))]
         if path.suffix.lower() == ".txt" and path.stem.lower() != "readme":
             if len(beside) != 1:
                 raise WakeloomError(f"{path}: a label file must share its name with exactly one recording")

@@ -59,21 +59,39 @@ def visible_files(folder: Path) -> Iterator[Path]:
         seen.add(real)
 
 
+def _sort_out(path: Path, root: Root) -> SourceFile | LeftOut | None:
+    # A file name need not be valid text.
+    relative = os.fsencode("/".join(path.parts[len(root.folder.parts) :])).decode(errors="backslashreplace")
+    name, parts, suffix = root.prefix + relative, relative.split("/"), path.suffix.lower()
+    kind = KIND_OF_FOLDER.get(plain_name(parts[0])) if len(parts) > 1 else None
+    if suffix in NOTE_SUFFIXES or (len(parts) == 1 and not suffix):
+        return None
+    if suffix and suffix not in AUDIO_SUFFIXES:
+        return LeftOut(name, "not an audio file")
+    if kind is None:
+        return LeftOut(name, f"not inside one of the folders {', '.join(KINDS)} or real")
+    speaker = plain_name(root.prefix + parts[1] if kind in VOICE_KINDS and len(parts) > 2 else name)
+    return SourceFile(path, name, kind, speaker, root.synthetic or speaker.startswith("synthetic"))
+
+
 def find_sources(root: Root) -> tuple[list[SourceFile], list[LeftOut]]:
-    found, left_out = [], []
-    for path in visible_files(root.folder):
-        # A file name need not be valid text.
-        relative = os.fsencode(path.relative_to(root.folder).as_posix()).decode(errors="backslashreplace")
-        name, parts = root.prefix + relative, relative.split("/")
-        kind = KIND_OF_FOLDER.get(plain_name(parts[0])) if len(parts) > 1 else None
-        if path.suffix.lower() in NOTE_SUFFIXES or (len(parts) == 1 and not path.suffix):
-            continue
-        if path.suffix and path.suffix.lower() not in AUDIO_SUFFIXES:
-            left_out.append(LeftOut(name, "not an audio file"))
-        elif kind is None:
-            left_out.append(LeftOut(name, f"not inside one of the folders {', '.join(KINDS)} or real"))
-        else:
-            in_speaker_folder = kind in VOICE_KINDS and len(parts) > 2
-            speaker = plain_name(root.prefix + parts[1] if in_speaker_folder else name)
-            found.append(SourceFile(path, name, kind, speaker, root.synthetic or speaker.startswith("synthetic")))
-    return found, left_out
+    files = [_sort_out(path, root) for path in visible_files(root.folder)]
+    return [file for file in files if isinstance(file, SourceFile)], [
+        file for file in files if isinstance(file, LeftOut)
+    ]
+
+
+def paths_of_kind(folder: Path, kind: str) -> Iterator[Path]:
+    """Without a walk through the other kinds' folders."""
+    for inner in sorted(folder.glob("*/")):
+        if KIND_OF_FOLDER.get(plain_name(inner.name)) == kind:
+            yield from visible_files(inner)
+
+
+def sources_of_kind(root: Root, kind: str) -> Iterator[SourceFile]:
+    files = (_sort_out(path, root) for path in paths_of_kind(root.folder, kind))
+    return (file for file in files if isinstance(file, SourceFile))
+
+
+def holds_takes(root: Root) -> bool:
+    return any(sources_of_kind(root, "positive"))

@@ -1,7 +1,7 @@
 from wakeloom.dataset.card import CREDIT_COLUMNS
 from wakeloom.files import prune
 from wakeloom.project import Project
-from wakeloom.sources.find import Root, find_sources
+from wakeloom.sources.find import Root, holds_takes
 from wakeloom.tables import write_table
 
 AUTOMATIC_VOICES = 200
@@ -11,8 +11,8 @@ def voice_count(project: Project) -> int:
     params = project.params
     if params.voices.count != "auto":
         return params.voices.count
-    sources = [*find_sources(Root(project.recordings))[0], *params.corpora]
-    return 0 if any(source.kind == "positive" for source in sources) else AUTOMATIC_VOICES  # type: ignore[attr-defined]
+    has_takes = holds_takes(Root(project.recordings)) or any(corpus.kind == "positive" for corpus in params.corpora)
+    return 0 if has_takes else AUTOMATIC_VOICES
 
 
 def run(project: Project) -> None:
