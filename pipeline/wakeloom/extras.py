@@ -15,6 +15,7 @@ def install_line(extra: str) -> str:
     elif origin.get("dir_info", {}).get("editable"):
         arguments = ["-e", f"{url2pathname(urlparse(url).path)}[{extra}]"]
     elif vcs := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip before 24 wants a host in a git URL
         arguments = [f"wakeloom[{extra}] @ {vcs['vcs']}+{url}@{vcs['commit_id']}"]
     else:
         arguments = [f"wakeloom[{extra}] @ {url}"]
