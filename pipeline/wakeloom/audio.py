@@ -81,7 +81,8 @@ def decode_blocks(path: Path, sample_rate: int, max_seconds: float = float("inf"
         if path.stat().st_size == 0:
             raise BadAudioError(path, "the file is empty")
         # An absolute path cannot be taken for a URL; the whitelist keeps playlists off the network.
-        options = {"protocol_whitelist": "file"}
+        # Searching a WAV's samples for some other codec would take longer than decoding a take.
+        options = {"protocol_whitelist": "file", "max_probe_packets": "1"}
         with av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise BadAudioError(path, "the file has no audio track")

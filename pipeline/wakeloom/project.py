@@ -17,7 +17,7 @@ from wakeloom.frames import FrameGrid
 from wakeloom.model.params import TrainParams
 from wakeloom.params import AudioParams, Section, param
 from wakeloom.scoring.params import EvaluateParams
-from wakeloom.sources.find import Root
+from wakeloom.sources.find import SYNTHETIC_PREFIX, Root
 from wakeloom.sources.params import CorpusParams, RoomsParams, SplitParams, VoicesParams
 from wakeloom.synth.mixer import Mixer
 from wakeloom.synth.params import ClipsParams, MixParams
@@ -146,7 +146,7 @@ class Project:
         if not self.recordings.is_dir():
             raise WakeloomError(f"params.yaml: recordings: there is no folder {self.recordings}")
         fetched = [Root(folder, "corpus:") for folder in sorted(self.data.glob("corpora/[!.]*/"))]
-        made = [Root(folder, "synthetic:", synthetic=True) for folder in self.data.glob("voices/")]
+        made = [Root(folder, SYNTHETIC_PREFIX, synthetic=True) for folder in self.data.glob("voices/")]
         return [Root(self.recordings), *fetched, *made]
 
     def dataset_info(self) -> "DatasetInfo":

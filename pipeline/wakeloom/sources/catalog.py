@@ -69,6 +69,8 @@ class _Decoded:
     def __init__(self, folder: Path) -> None:
         self.scratch, self.failures_path = folder / SCRATCH, folder / "failures.json"
         self.failures: dict[str, str] = read_json(self.failures_path) if self.failures_path.exists() else {}
+        self.verdicts_path = folder / "compared.json"
+        self.verdicts: dict[str, bool] = read_json(self.verdicts_path) if self.verdicts_path.exists() else {}
         self._kept: dict[str, list[Recording]] = defaultdict(list)
         self._store_of: dict[str, Store] = {}
         self._scratch_store = lru_cache(maxsize=1)(lambda made_from: Store(self.scratch / made_from))
@@ -128,6 +130,7 @@ class Cataloguer:
                 found = decoded.recordings(job.made_from)
                 recordings[kind] += [r._replace(file=name, speaker=speaker, synthetic=synthetic) for r in found]
         unused = self._unusable_words(recordings, marked, decoded)
+        write_json(decoded.verdicts_path, decoded.verdicts)
         catalog.left_out += [LeftOut(r.file, cause) for r, cause in unused.items()]
         unused_ids = {recording.id for recording in unused}
         self._require_positives(sum(r.id not in unused_ids for r in recordings["positive"]), catalog)
@@ -142,7 +145,10 @@ class Cataloguer:
                 write_store(path, zip(members, map(decoded.samples, members), strict=True))
             catalog.recordings[kind] = [recording for recording in members if recording.split]
         splitter.save()
-        prune(self.folder, keep=[decoded.failures_path, *(store_path(self.folder, kind) for kind in KINDS)])
+        prune(
+            self.folder,
+            keep=[decoded.failures_path, decoded.verdicts_path, *(store_path(self.folder, kind) for kind in KINDS)],
+        )
         catalog.left_out.sort()
         return catalog
 
@@ -191,7 +197,9 @@ class Cataloguer:
                     )
         # Synthetic takes are left alone: one voice's takes are all in one split, and often near equal.
         words = [r for kind in WORD_KINDS for r in recordings[kind] if not r.synthetic and r not in unused]
-        for copy, original in find_duplicates(len(words), lambda index: decoded.samples(words[index])):
+        code = code_fingerprint(("sources/duplicates.py",))
+        names = [fingerprint(code, word.made_from, word.id) for word in words]
+        for copy, original in find_duplicates(names, lambda index: decoded.samples(words[index]), decoded.verdicts):
             if words[copy].file != words[original].file:
                 start_seconds = words[copy].start_in_file / rate
                 unused[words[copy]] = f"the take at {start_seconds:.2f} s is also in {words[original].file}"

@@ -9,7 +9,7 @@ import numpy as np
 from wakeloom.audio import BadAudioError, decode, decode_blocks, frame_powers, to_pcm
 from wakeloom.sources import acoustics
 from wakeloom.sources.find import WORD_KINDS
-from wakeloom.sources.spans import Span, find_words
+from wakeloom.sources.spans import Span, find_words, offset_of
 from wakeloom.sources.store import Recording
 from wakeloom.sources.truncation import is_cut_off
 
@@ -92,7 +92,7 @@ def cut(path: Path, content_id: str, cutting: Cutting) -> Iterator[tuple[Recordi
             t60_seconds = round(acoustics.measure_t60(response, rate), 3)
             yield room._replace(t60_seconds=t60_seconds, room_type="measured"), pcm
             return
-        offset = np.median(samples)
+        offset = offset_of(samples)
         for index, (start, end) in enumerate(_words(path, samples, cutting)):
             word, pcm = as_recording(f"{content_id}-{index}", samples[start:end] - offset)
             yield word._replace(start_in_file=start), pcm

@@ -1,6 +1,6 @@
 """Find takes that were saved twice, perhaps in another format or at another level."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,6 +8,7 @@ ENVELOPE_POINTS = 32
 MIN_ENVELOPE_MATCH = 0.9
 MIN_WAVEFORM_MATCH = 0.93  # a low-rate codec keeps more; saying the word again keeps far less
 CANDIDATES = 3
+ROWS_A_BLOCK = 256
 COMPARED_SAMPLES = 32_000
 
 
@@ -32,14 +33,24 @@ def _same_waveform(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(correlation > MIN_WAVEFORM_MATCH * np.linalg.norm(one) * np.linalg.norm(other))
 
 
-def find_duplicates(count: int, take: Callable[[int], np.ndarray]) -> Iterator[tuple[int, int]]:
-    """Pairs of (index of a copy, index of the earlier take that it repeats). Takes are read as needed."""
-    envelopes = np.array([_envelope(take(index)) for index in range(count)])
-    for first in range(0, count, 512):
-        matches = envelopes[first : first + 512] @ envelopes[: first + 512].T
+def find_duplicates(
+    names: list[str], take: Callable[[int], np.ndarray], verdicts: dict[str, bool]
+) -> list[tuple[int, int]]:
+    """Pairs of (index of a copy, index of the earlier take that it repeats). Takes are read as needed.
+
+    `verdicts` holds the comparisons of an earlier run, by the takes' names, and is left with those of this one.
+    """
+    envelopes, known, pairs = np.array([_envelope(take(index)) for index in range(len(names))]), verdicts.copy(), []
+    verdicts.clear()
+    for first in range(0, len(names), ROWS_A_BLOCK):
+        matches = envelopes[first : first + ROWS_A_BLOCK] @ envelopes[: first + ROWS_A_BLOCK].T
         for index, row in enumerate(matches, first):
-            alike = np.flatnonzero(row[:index] > MIN_ENVELOPE_MATCH)
-            for earlier in alike[np.argsort(-row[alike], kind="stable")[:CANDIDATES]].tolist():
-                if _same_waveform(take(index), take(earlier)):
-                    yield index, earlier
+            for _ in range(min(CANDIDATES, index)):
+                if row[earlier := int(row[:index].argmax())] <= MIN_ENVELOPE_MATCH:
                     break
+                row[earlier], key = 0, f"{names[index]} {names[earlier]}"
+                verdicts[key] = known[key] if key in known else _same_waveform(take(index), take(earlier))
+                if verdicts[key]:
+                    pairs.append((index, earlier))
+                    break
+    return pairs

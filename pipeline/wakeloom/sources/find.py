@@ -12,10 +12,13 @@ from wakeloom.tables import plain_name
 WORD_KINDS = ("positive", "negative")
 VOICE_KINDS = (*WORD_KINDS, "speech")
 KINDS = (*VOICE_KINDS, "background", "rooms")
+SYNTHETIC_PREFIX = "synthetic:"
+NEAR_MISSES = "near_misses"  # the folder in which the voices stage puts them
 KIND_OF_FOLDER = {
     **{name: kind for kind in (*KINDS, "real") for name in (kind, f"{kind}s")},
     "room": "rooms",
     "activates": "positive",
+    NEAR_MISSES: "negative",
 }
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "icon"}
 NOTE_SUFFIXES = {".csv", ".txt", ".md", ".tsv", ".json", ".yaml", ".dvc"}

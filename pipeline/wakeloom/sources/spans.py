@@ -173,11 +173,16 @@ def _exact_end(magnitude: np.ndarray, rough_end: int, hop: int, noise_rms: float
     return first + len(last) - (int(audible[0]) if len(audible) else hop)
 
 
+def offset_of(samples: np.ndarray) -> np.floating:
+    """The DC offset. Unlike the mean, the median leaves digital silence silent."""
+    return np.sort(samples)[len(samples) // 2]  # np.median takes three times as long
+
+
 def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) -> list[Span]:
     """Spans in samples, with exclusive ends. A longer pause than given separates two words."""
     if len(samples) < MIN_CORE_SECONDS * sample_rate or np.ptp(samples) == 0:
         return []
-    samples = samples - np.median(samples)
+    samples = samples - offset_of(samples)
     samples /= np.abs(samples).max()
     hop = round(HOP_SECONDS * sample_rate)
     powers = _band_powers(samples, sample_rate, hop)
@@ -189,7 +194,7 @@ def find_words(samples: np.ndarray, sample_rate: int, max_pause_seconds: float) 
     excess = excess_by_band.sum(axis=1)
 
     # A median over 50 ms ignores clicks, however loud.
-    sustained = np.median(sliding_window_view(np.pad(excess, 6), 13), axis=1)
+    sustained = np.sort(sliding_window_view(np.pad(excess, 6), 13))[:, 6]
     loud = _runs(sustained > sustained.max() * 1e-3, bridge=_hops(0.012))
     loud = [run for run in loud if run.end - run.start >= _hops(MIN_CORE_SECONDS)]
 

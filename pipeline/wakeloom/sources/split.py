@@ -8,6 +8,7 @@ from wakeloom.audio import SAVED_FIRING_PREFIX
 from wakeloom.errors import WakeloomError
 from wakeloom.events import SPLITS
 from wakeloom.files import fingerprint, read_json, write_json
+from wakeloom.sources.find import NEAR_MISSES, SYNTHETIC_PREFIX
 from wakeloom.sources.params import SplitParams
 from wakeloom.sources.store import Recording
 
@@ -47,6 +48,11 @@ def assign_splits(
     return splits
 
 
+def _is_made_near_miss(recording: Recording) -> bool:
+    """Outside training these would come by the dozen an hour, as they never do in life, and raise the threshold."""
+    return recording.file.startswith(f"{SYNTHETIC_PREFIX}{NEAR_MISSES}/")
+
+
 class Splitter:
     """Remembers its choices in a file. A speaker keeps one split across all kinds of source."""
 
@@ -59,7 +65,7 @@ class Splitter:
         self._speaker_ids: dict[str, str] = {}
 
     def place(self, kind: str, recordings: list[Recording]) -> list[Recording]:
-        """With their splits and their speakers' pseudonyms."""
+        """Those that are used, with their splits and their speakers' pseudonyms."""
         placed = []
         for synthetic in (False, True):
             group = [recording for recording in recordings if recording.synthetic == synthetic]
@@ -75,7 +81,7 @@ class Splitter:
             placed += [
                 r._replace(split=splits[u], speaker_id=self._pseudonym(r)) for r, u in zip(group, units, strict=True)
             ]
-        return placed
+        return [recording for recording in placed if recording.split == "train" or not _is_made_near_miss(recording)]
 
     def _assign(self, kind: str, group: list[Recording], units: list[str]) -> dict[str, str]:
         amounts: Counter[str] = Counter()

@@ -5,6 +5,7 @@ One file, so that samples and index can only be replaced together.
 """
 
 import json
+import mmap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +41,8 @@ def shares_speakers(positives: list[Recording]) -> bool:
 class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
-        data = np.memmap(path, np.uint8, "r").view(np.ndarray)
+        with path.open("rb") as file:
+            data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
         index_start = len(data) - 8 - int.from_bytes(data[-8:].tobytes(), "little")
         self._samples = data[:index_start].view("<i2")
         self.recordings = [Recording(*fields) for fields in json.loads(data[index_start:-8].tobytes())]

@@ -18,15 +18,18 @@ from wakeloom.synth.reverb import room_spectra
 SOUND_KINDS = ("positive", "negative", "speech", "background")
 COLOURS = ("white", "pink")
 COLOURED_NOISE_SAMPLES = 1 << 19
-SYNTHETIC_SHARE = 0.4  # of the draws, where a pool has real recordings too
+# Of the draws, where a pool has real recordings too.
+SYNTHETIC_SHARE = 0.4
+SYNTHETIC_BACKGROUND_SHARE = 0.1
+SYNTHETIC_OTHER_WORD_SHARE = 0.85  # with no real wake word, else a real voice would come to mean another word
 MEASURED_ROOM_WEIGHT = 4  # they are few, and have what simulation lacks
 
 
 class Pool:
-    def __init__(self, recordings: list[Recording], weights: list[float]) -> None:
+    def __init__(self, recordings: list[Recording], weights: list[float], synthetic_share: float) -> None:
         self.recordings = recordings
         totals = [sum(w for r, w in zip(recordings, weights, strict=True) if r.synthetic == s) for s in (0, 1)]
-        shares = (1 - SYNTHETIC_SHARE, SYNTHETIC_SHARE)
+        shares = (1 - synthetic_share, synthetic_share)
         self._cumulative = list(
             accumulate(w * shares[r.synthetic] / totals[r.synthetic] for r, w in zip(recordings, weights, strict=True))
         )
@@ -71,7 +74,10 @@ class Library:
 
     def _pool(self, kind: str, split: str) -> Pool:
         recordings = [recording for recording in self.stores[kind].recordings if recording.split == split]
-        return Pool(recordings, _weights(kind, recordings))
+        share = SYNTHETIC_BACKGROUND_SHARE if kind == "background" else SYNTHETIC_SHARE
+        if kind == "negative" and all(take.synthetic for take in self.pool("positive", split).recordings):
+            share = SYNTHETIC_OTHER_WORD_SHARE
+        return Pool(recordings, _weights(kind, recordings), share)
 
     def _room(self, room_id: str) -> np.ndarray:
         room, response = self.find(room_id)

@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 from wakeloom.errors import WakeloomError
+from wakeloom.sources.find import NEAR_MISSES
 from wakeloom.sources.params import VoicesParams
 from wakeloom.sources.voices.engines import KOKORO_VOICES
 from wakeloom.sources.voices.ordinary import ordinary_sentence, ordinary_word
@@ -17,7 +18,7 @@ ENGLISH_ACCENTS = ("en-us", "en-gb")  # the two that Kokoro knows; they differ i
 
 
 class Line(NamedTuple):
-    kind: str
+    kind: str  # names its folder
     phonemes: Phonemes
     speed: float
 
@@ -43,22 +44,22 @@ def _families(size: int) -> list[list[str]]:
 def _lines(word_by_accent: dict[str, Phonemes], params: VoicesParams, rng: random.Random) -> list[Line]:
     accent, word = rng.choice(list(word_by_accent.items()))
 
-    def other(kind: str) -> Phonemes:
+    def other(kind: str) -> tuple[str, Phonemes]:
         for _ in range(100):
             if kind == "speech":
-                phonemes = to_phonemes(*ordinary_sentence(accent, rng))
+                folder, phonemes = kind, to_phonemes(*ordinary_sentence(accent, rng))
             elif params.near_misses and rng.random() < 0.35:
-                phonemes = to_phonemes(rng.choice(params.near_misses), accent)
+                folder, phonemes = NEAR_MISSES, to_phonemes(rng.choice(params.near_misses), accent)
             elif rng.random() < 0.4:
-                phonemes = near_miss(word, rng)
+                folder, phonemes = NEAR_MISSES, near_miss(word, rng)
             else:
-                phonemes = to_phonemes(*ordinary_word(accent, rng))
+                folder, phonemes = kind, to_phonemes(*ordinary_word(accent, rng))
             if not any(sounds(form) in sounds(phonemes) for form in word_by_accent.values()):
-                return phonemes
+                return folder, phonemes
         raise WakeloomError("params.yaml: word: too short to tell from ordinary speech; use two syllables or more")
 
     script = [("positive", word)] * params.takes
-    script += [(kind, other(kind)) for kind in ["negative"] * params.other_words + ["speech"] * params.sentences]
+    script += map(other, ["negative"] * params.other_words + ["speech"] * params.sentences)
     return [Line(kind, [*said, rng.choice(ENDINGS)], round(rng.uniform(*SPEEDS), 2)) for kind, said in script]
 
 
