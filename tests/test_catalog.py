@@ -217,3 +217,15 @@ def test_mistakes_in_tables_are_explained(tmp_path, own, name, text, message):
     (own / name).write_text(text)
     status, printed = wakeloom(tmp_path, "catalog")
     assert status == 1 and name in printed and message in printed
+
+
+@pytest.mark.parametrize(("faint_samples", "fewest_found"), [(0, 20), (1600, 13)])
+def test_a_last_sound_ten_decibels_under_the_noise_is_mostly_found(faint_samples, fewest_found):
+    found = 0
+    for rng in map(np.random.default_rng, range(20)):
+        body = tune(rng, WAKE_TUNE)
+        faint = body.std() * 10 ** (-30 / 20) * np.sqrt(2) * np.sin(2 * np.pi * 1500 * np.arange(faint_samples) / RATE)
+        take = np.pad(np.concatenate([body, faint]), RATE)
+        (word,) = find_words((take + rng.normal(0, body.std() / 10, len(take))).astype(np.float32), RATE, 0.35)
+        found += abs(word.end - (len(take) - RATE)) < 0.04 * RATE
+    assert found >= fewest_found

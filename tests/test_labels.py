@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 from planted import DRY, MARKER_SAMPLES, PAD, RATE, make_dataset, merged, rows, run, save, set_params
 from scipy import signal
 from wakeloom.frames import END_MARGIN_SECONDS, FrameGrid, frame_labels
+from wakeloom.params import AudioParams
+from wakeloom.synth.effects import colour
+from wakeloom.synth.mixer import Mixer
+from wakeloom.synth.params import MixParams
 from wakeloom.synth.stretch import change_speed
 
 ONE_WORD = {**DRY, "positives": [1, 1], "negatives": [0, 0], "level_db": [-20, -20]}
@@ -144,6 +148,18 @@ def test_the_latest_possible_word_still_gets_a_label(rate, seconds, frame_rate_h
     assert frame_labels([latest], grid, 1).sum() == 1
 
 
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.floats(1, 30), st.integers(0, 9), st.integers(0, 9), st.integers(0, 2**32 - 1))
+def test_pieces_never_overlap_and_each_word_is_placed_or_counted(trained, seconds, wake_words, others, seed):
+    audio, mix = AudioParams(clip_seconds=seconds), MixParams(positives=[wake_words] * 2, negatives=[others] * 2)
+    (scene,) = Mixer(trained / "data/catalog", trained / "data/rooms", audio, mix, seed).scenes("train", 0, [0])
+    edges = [edge for piece in scene["pieces"] for edge in (piece["start_sample"], piece["end_sample"])]
+    assert [0, *edges, audio.clip_samples] == sorted([0, *edges, audio.clip_samples])
+    words = [piece for piece in scene["pieces"] if piece["kind"] != "speech"]
+    assert len(words) + scene["words_not_placed"] == wake_words + others
+    assert all(word["end_sample"] <= audio.clip_samples - 0.2 * RATE for word in words)
+
+
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.integers(80, 30_000), st.floats(0.5, 2), st.floats(0.7, 1.4))
 def test_stretching_keeps_time_in_proportion(length, speed, pitch):
@@ -158,3 +174,16 @@ def test_speed_and_pitch_change_apart(speed, pitch):
     tone = np.sin(2 * np.pi * 200 * np.arange(RATE) / RATE).astype(np.float32)
     changed = change_speed(tone, round(RATE / speed), pitch, RATE)
     assert np.abs(np.fft.rfft(changed, RATE * 4)).argmax() / 4 == pytest.approx(200 * pitch, abs=1.5)
+
+
+def test_the_filters_equal_audiomentations():
+    import audiomentations as a
+
+    track = np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32)
+    peak = a.PeakingFilter(900, 900, -7, -7, 1, 1, p=1)
+    chain = a.Compose([peak, a.HighPassFilter(250, 250, 12, 12, p=1), a.LowPassFilter(3400, 3400, 24, 24, p=1)])
+    scene = {"sample_rate": RATE, "eq_centre_hz": 900, "eq_gain_db": -7, "band_low_hz": 250, "band_high_hz": 3400}
+    assert np.allclose(colour(track, scene), chain(track, RATE), atol=1e-6)
+    assert np.allclose(
+        colour(track, {**scene, "band_low_hz": None, "band_high_hz": None}), peak(track, RATE), atol=1e-6
+    )

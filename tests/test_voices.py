@@ -1,8 +1,10 @@
 import random
+import re
+import shutil
 
 import numpy as np
 import pytest
-from planted import RATE, WAKE_TUNE, contents, rows, run, set_params, tune
+from planted import RATE, WAKE_TUNE, contents, make_dataset, rows, run, set_params, tune
 from wakeloom import WakeloomError
 from wakeloom.sources.params import VoicesParams
 from wakeloom.sources.voices.cast import Line, cast
@@ -34,11 +36,28 @@ def test_near_misses_keep_part_of_the_word_but_never_all():
 def test_every_voice_speaks_on_both_sides_and_parents_stay_in_one_family():
     voices, family_of = cast("hello", 300, VoicesParams(), {}, 0), {}
     for voice in voices:
-        assert {line.kind for line in voice.lines} == {"positive", "negative", "speech"}
-        assert all(("həloʊ" in sounds(line.phonemes)) == (line.kind == "positive") for line in voice.lines)
+        assert {line.kind for line in voice.lines} > {"positive", "speech"}
+        assert all(bool(re.search("həl[oə]ʊ", sounds(said))) == (kind == "positive") for kind, said, _ in voice.lines)
         assert all(family_of.setdefault(parent, voice.family) == voice.family for parent in voice.blend)
     assert len(family_of) == 54 and len({str(voice.blend) for voice in voices}) > 290
     assert cast("hello", 20, VoicesParams(), {}, 0) == voices[:20] != cast("hello", 20, VoicesParams(), {}, 1)
+
+
+def test_english_comes_in_both_accents_unless_told_not_to():
+    def endings(**values):
+        return {voice.lines[0].phonemes[-2] for voice in cast("butter", 20, VoicesParams(**values), {}, 0)}
+
+    assert endings() == {"ɚ", "ə"}
+    assert (endings(mix_accents=False), endings(mix_accents=False, language="en-gb")) == ({"ɚ"}, {"ə"})
+
+
+def test_made_near_misses_are_trained_on_but_set_no_threshold(tmp_path, recordings):
+    shutil.copytree(recordings / "positive", tmp_path / "data/voices/positive")
+    shutil.copytree(recordings / "negative", tmp_path / "data/voices/near_misses")
+    (tmp_path / "own").mkdir()
+    make_dataset(tmp_path, tmp_path / "own", mix={"near_miss": {"p": 0}})
+    for split, kinds in {"train": {"positive", "negative"}, "validation": {"positive"}, "test": {"positive"}}.items():
+        assert {event["kind"] for row in rows(tmp_path, split) for event in row["events"]} == kinds
 
 
 @pytest.mark.parametrize("values", [{"language": "klingon?"}, {"near_misses": ["hello there"]}])

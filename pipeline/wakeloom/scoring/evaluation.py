@@ -12,7 +12,7 @@ from wakeloom.scoring.curves import Result, Tracks, scores_on_grid
 from wakeloom.scoring.formulas import frame_metrics, rate_interval
 from wakeloom.scoring.matching import Track
 from wakeloom.scoring.params import EvaluateParams
-from wakeloom.scoring.tracks import MAX_SPEECH_REPEATS, Stream, plan_streams, score_shards, score_streams, speech_hours
+from wakeloom.scoring.tracks import MAX_SPEECH_REPEATS, plan_streams, score_shards, score_streams, speech_hours
 from wakeloom.synth.mixer import Mixer
 from wakeloom.synth.scene import Scene, events
 
@@ -30,8 +30,6 @@ class ScoredSplit:
     shards: Shards
     scenes: list[Scene]
     clip_tracks: list[Track]
-    streams: list[Stream]
-    stream_tracks: list[Track]
     speech_hours: float
     all: Tracks
 
@@ -40,7 +38,7 @@ class ScoredSplit:
         streams = plan_streams(mixer, split, params.stream_hours)
         clips, talk = score_shards(model, shards, f"{split} clips"), score_streams(model, streams, f"{split} talk")
         tracks = Tracks(clips + talk, params.refractory_seconds)
-        return cls(shards, shards.scenes(), clips, streams, talk, speech_hours(mixer, split), tracks)
+        return cls(shards, shards.scenes(), clips, speech_hours(mixer, split), tracks)
 
     def summary(self, threshold: float) -> dict[str, Any]:
         frames = score_frames(self.clip_tracks, self.scenes, self.shards, self.shards.info.k)

@@ -17,7 +17,7 @@ from wakeloom.synth.render import render
 from wakeloom.synth.scene import Scene
 
 RENDERING_CODE = ("synth", "audio.py", "events.py", "frames.py", "sources/store.py", "sources/acoustics.py")
-RENDERING_LIBRARIES = ("numpy", "soxr", "pyflac", "audiomentations")
+RENDERING_LIBRARIES = ("numpy", "soxr", "pyflac", "scipy", "audiomentations")
 
 
 @lru_cache(maxsize=2)
