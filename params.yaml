@@ -73,7 +73,7 @@ mix:
     amount: [0.05, 0.4]           # 0 is none, 1 is total
 
 labels:
-  k: 5                            # frames labelled 1 after each wake word
+  k: 10                           # frames labelled 1 after each wake word
   frame_rate_hz: 25.0             # label frames a second
 
 dataset:
@@ -85,6 +85,7 @@ train:
   hours: 25.0                     # audio that training hears in all
   data: "online"                  # after the shards, mix new clips or repeat the shards
   loss: "peak"                    # ask for one high score a word, or fit every frame's label
+  peak_seconds: 0.2               # the peak loss wants its high score within this of the word's end
   pretrained: true                # start from the speech encoder in the package
   learning_rate: 0.003            # Adam's, at its highest
   encoder_rate: 0.1               # share of that for a pretrained encoder

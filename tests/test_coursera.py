@@ -26,7 +26,8 @@ def project_from_preset(folder, recordings, **changes):
 def test_the_shapes_and_labels_are_the_courses(tmp_path, recordings):
     clips = {"train": 4, "validation": 1, "test": 1}
     stored = rows(project_from_preset(tmp_path, recordings, audio={"clip_seconds": 10}, clips=clips))
-    batch = next(batches(Shards(tmp_path / "data/dataset", "train"), None, CourseraNetwork, 4, 0))
+    shards = Shards(tmp_path / "data/dataset", "train")
+    batch = next(batches(shards, shards.info, None, CourseraNetwork, 4, 0))
     assert len(stored[0]["samples"]) == 441_000 and batch.features.shape == (4, 5511, 101)
     assert CourseraNetwork()(batch.features[:1]).shape == (1, 1375)
     assert batch.labels.tolist() == [row["labels"] for row in stored] and batch.labels.any()

@@ -5,10 +5,13 @@ import pytest
 import torch
 from planted import run, set_params
 from wakeloom import WakeloomError
+from wakeloom.dataset.loader import Shards
 from wakeloom.model import export as exporting
 from wakeloom.model.augment import spec_augment
 from wakeloom.model.compact import CompactNetwork
 from wakeloom.model.features import MEL_FILTERS, log_mel
+from wakeloom.model.params import TrainParams
+from wakeloom.model.training import train
 
 
 @pytest.fixture
@@ -64,3 +67,12 @@ def test_plain_training_from_the_shards_alone_fits_the_frame_labels(project):
     run(project, "evaluate")
     frame = json.loads((project / "data/metrics.json").read_text())["test"]["frame"]
     assert frame["f1"] > 0.6 and frame["accuracy"] > frame["all_zero_accuracy"]
+
+
+def test_the_peak_loss_uses_only_the_first_200_ms_of_the_labels(trained):
+    def model(k):
+        shards = Shards(trained / "data/dataset", "train", 60)
+        shards.info = shards.info._replace(k=k)
+        return train(shards, None, TrainParams(hours=0.1))[0]
+
+    assert model(10) == model(5) != model(3)

@@ -9,7 +9,7 @@ from wakeloom.dataset.loader import Shards
 from wakeloom.scoring.formulas import mean_interval
 from wakeloom.sweep import trials
 
-GRID = ("sweep", "--k", 1, 5, "--clips", 100, "--seeds", 2, "--hours", 0.7, "--loss", "frame", "--alarms-per-hour", 60)
+GRID = ("sweep", "--k", 1, 10, "--clips", 100, "--seeds", 2, "--hours", 0.7, "--alarms-per-hour", 60)
 
 
 def test_a_sweep_resumes_and_leaves_the_dataset_alone(project, monkeypatch):
@@ -25,13 +25,13 @@ def test_a_sweep_resumes_and_leaves_the_dataset_alone(project, monkeypatch):
     assert wakeloom(project, *GRID)[0] == 130
     status, printed = wakeloom(project, *GRID)
     assert status == 0 and "2 are done already" in printed
-    assert trained == [(k, 100, None, seed) for k, seed in [(1, 0), (1, 1), (5, 0), (5, 0), (5, 1)]]
+    assert trained == [(k, 100, None, seed) for k, seed in [(1, 0), (1, 1), (10, 0), (10, 0), (10, 1)]]
     assert contents(project / "data/dataset") == before
     assert {path.name for path in (project / "data/sweep").iterdir()} == {"trials", "table.csv", "plots.png"}
 
     narrow, wide = csv.DictReader((project / "data/sweep/table.csv").read_text().splitlines())
     validation = rows(project, "validation")
-    assert (narrow["k_ms"], wide["k_ms"]) == ("40.0", "200.0")
+    assert (narrow["k_ms"], wide["k_ms"]) == ("40.0", "400.0")
     assert float(wide["positive_share"]) == pytest.approx(np.mean([row["labels"] for row in validation]), abs=1e-5)
     words_a_frame = np.mean([len(row["end_frames"]) for row in validation]) / 100
     assert float(narrow["positive_share"]) == pytest.approx(words_a_frame, abs=1e-5)

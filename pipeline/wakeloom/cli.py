@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     sweep.add_argument("--clips", type=int, nargs="+", metavar="N", help="default: 1/16, 1/4 and all of clips.train")
     sweep.add_argument("--seeds", type=int, default=3, metavar="N", help="default: %(default)s")
     sweep.add_argument("--hours", type=float, help="that each trial hears; default: train.hours, up to 20")
-    sweep.add_argument("--loss", choices=["peak", "frame"], help="default: train.loss")
+    sweep.add_argument("--loss", choices=["frame", "peak"], default="frame", help="default: %(default)s")
     sweep.add_argument(
         "--alarms-per-hour", type=float, nargs="+", metavar="RATE", help="default: the budget, and ten times it"
     )

@@ -33,7 +33,7 @@ def _grid(
         raise WakeloomError(f"--clips: must be from 1 to {available}; for more, raise clips.train in params.yaml")
     if seeds < 1:
         raise WakeloomError("--seeds: must be 1 or more")
-    values = {**params.train.model_dump(), **changes, "data": "shards"}
+    values = {**params.train.model_dump(), **changes, "data": "shards", "peak_seconds": params.audio.clip_seconds}
     runs = [check_params({"word": params.word, "train": {**values, "seed": n}}, "sweep").train for n in range(seeds)]
     return [Trial(*point) for point in itertools.product(sorted(set(widths)), sorted(set(sizes)), runs)]
 
@@ -47,14 +47,14 @@ def run(
     clips: list[int] | None,
     seeds: int,
     hours: float | None,
-    loss: str | None,
+    loss: str,
     alarms_per_hour: list[float] | None,
 ) -> None:
     project = Project.open()
     params, mixer, folder = project.params, project.mixer(), project.data / "sweep"
     changes = {
         "hours": min(params.train.hours, MOST_HOURS) if hours is None else hours,
-        "loss": loss or params.train.loss,
+        "loss": loss,
     }
     trials = _grid(project, k, clips, seeds, changes)
     rates = [*dict.fromkeys(alarms_per_hour or [times * params.evaluate.alarms_per_hour for times in TIMES_THE_BUDGET])]

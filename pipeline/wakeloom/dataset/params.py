@@ -5,7 +5,7 @@ from wakeloom.params import Section, param
 
 
 class LabelsParams(Section):
-    k: int = param(5, "frames labelled 1 after each wake word", ge=1, strict=True)
+    k: int = param(10, "frames labelled 1 after each wake word", ge=1, strict=True)
     frame_rate_hz: float = param(25.0, "label frames a second", ge=MIN_FRAME_RATE_HZ, le=1000, strict=True)
 
 

@@ -82,9 +82,11 @@ def _sources(shards: Shards, mixer: Mixer | None, seed: int) -> Iterator[RowGrou
                 yield _FreshClips(mixer, epoch + (seed << 20), indices[first : first + CLIPS_A_TASK])
 
 
-def batches(shards: Shards, mixer: Mixer | None, design: type[Network], batch_clips: int, seed: int) -> Iterator[Batch]:
-    """Endless."""
-    tasks = ((source, shards.info, design) for source in _sources(shards, mixer, seed))
+def batches(
+    shards: Shards, info: DatasetInfo, mixer: Mixer | None, design: type[Network], batch_clips: int, seed: int
+) -> Iterator[Batch]:
+    """Endless, and labelled as `info` says."""
+    tasks = ((source, info, design) for source in _sources(shards, mixer, seed))
     examples = itertools.chain.from_iterable(in_workers(_examples, tasks, min(worker_count() - 1, 8)))
     while True:
         columns = zip(*itertools.islice(examples, batch_clips), strict=True)

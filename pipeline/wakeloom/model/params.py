@@ -16,6 +16,9 @@ class TrainParams(Section):
     hours: float = param(60.0, "audio that training hears in all", gt=0, le=1e6, strict=True)
     data: Literal["online", "shards"] = param("online", "after the shards, mix new clips or repeat the shards")
     loss: Literal["peak", "frame"] = param("peak", "ask for one high score a word, or fit every frame's label")
+    peak_seconds: float = param(
+        0.2, "the peak loss wants its high score within this of the word's end", gt=0, le=120, strict=True
+    )
     pretrained: bool = param(True, "start from the speech encoder in the package", strict=True)
     learning_rate: float = param(0.003, "Adam's, at its highest", gt=0, le=0.1, strict=True)
     encoder_rate: float = param(0.1, "share of that for a pretrained encoder", ge=0, le=1, strict=True)

@@ -67,7 +67,9 @@ def fit(lessons: Iterator[Batch], params: TrainParams) -> tuple[Network, Losses]
 def train(shards: Shards, mixer: Mixer | None, params: TrainParams) -> tuple[bytes, Losses]:
     """The model file, with no threshold yet. With a mixer, every epoch after the shards is newly mixed."""
     info, design = shards.info, NETWORKS[params.network]
+    if params.loss == "peak":  # it gains only delay from wider labels
+        info = info._replace(k=min(info.k, max(1, round(params.peak_seconds * info.frames / info.clip_seconds))))
     batch_clips = max(2, round(BATCH_SECONDS / info.clip_seconds))
-    network, losses = fit(batches(shards, mixer, design, batch_clips, params.seed), params)
+    network, losses = fit(batches(shards, info, mixer, design, batch_clips, params.seed), params)
     probe = np.concatenate([clip.pcm for clip in itertools.islice(shards.clips(), PROBE_CLIPS)])
     return export(network, info.word, at_rate_of(design, probe, info.sample_rate)), losses

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wakeloom.dataset.loader import Shards
-from wakeloom.files import atomically, code_fingerprint, fingerprint, write_json
+from wakeloom.files import atomically, code_fingerprint, file_fingerprint, fingerprint, write_json
+from wakeloom.model.encoder import PRETRAINED
 from wakeloom.model.params import TrainParams
 from wakeloom.model.training import train
 from wakeloom.scoring.curves import Tracks, mean_around_ends
@@ -42,7 +43,8 @@ class Trial(NamedTuple):
     params: TrainParams
 
     def fingerprint(self) -> str:
-        return fingerprint(self.k, self.clips, self.params.model_dump(), code_fingerprint(TRIAL_CODE))
+        code = code_fingerprint(TRIAL_CODE), file_fingerprint(PRETRAINED)
+        return fingerprint(self.k, self.clips, self.params.model_dump(), code)
 
     def run(self, setting: Setting, record: Path) -> None:
         shards, validation = Shards(setting.dataset, "train", self.clips), Shards(setting.dataset, "validation")
