@@ -1,6 +1,7 @@
 """Audio files to mono samples, and 16-bit samples to and from the bytes of a shard."""
 
 import ctypes
+import gc
 import io
 import itertools
 import wave
@@ -76,6 +77,7 @@ def decode_blocks(path: Path, sample_rate: int, max_seconds: float = float("inf"
     import av  # rendering never decodes files, and should not wait for FFmpeg to load
     import soxr
 
+    gc.collect(1)  # a closed decoder refers to itself, and holds megabytes that the collector does not count
     too_long = f"longer than the limit of {max_seconds / 60:g} minutes; cut it into parts"
     try:
         if path.stat().st_size == 0:

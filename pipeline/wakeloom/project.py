@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -99,7 +100,11 @@ def check_params(values: object, source: str) -> Params:
 def read_params(path: Path) -> Params:
     if not path.exists():
         raise WakeloomError(f"{path} is missing: run this in a project folder, or make one with `wakeloom init`")
-    text = read_text(path)
+    return _parse_params(read_text(path), path)
+
+
+@lru_cache(maxsize=4)  # render_scene opens the project for each row, and parsing costs ten times what rendering does
+def _parse_params(text: str, path: Path) -> Params:
     if odd := re.search(r"^[^#\"\n]*?([\u00a0\u3000])", text, re.MULTILINE):
         line = text.count("\n", 0, odd.end()) + 1
         raise WakeloomError(f"{path}, line {line}: a no-break or wide space, which YAML reads as a letter; retype it")
