@@ -147,7 +147,7 @@ def program() -> None:
         sys.meta_path.insert(0, _WithoutPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name must never crash a summary
-    gc.set_threshold(10_000)  # collecting is a fifth of the time that imports take; rarer, decoders would pile up
+    gc.set_threshold(10_000)  # collecting is a fifth of the time that imports take
     status = main()
     gc.freeze()  # and of the time to exit
     sys.exit(status)

@@ -57,6 +57,6 @@ def spec_augment(
     """
     clips, frames, bands = features.shape
     in_time = _stripes(clips, frames, masks, min(max_frames, frames))
-    in_time &= ~(in_time & protected.to(in_time.device)[:, None]).any(dim=2, keepdim=True)
+    in_time &= ~(in_time & protected.cpu()[:, None]).any(dim=2, keepdim=True)
     hidden = in_time.any(dim=1)[:, :, None] | _stripes(clips, bands, masks, max_bands).any(dim=1)[:, None]
     return torch.where(hidden.to(features.device), features.mean(dim=(1, 2), keepdim=True), features)

@@ -1,7 +1,5 @@
 """Causal log-mel features."""
 
-from functools import cache
-
 import numpy as np
 import torch
 
@@ -25,11 +23,6 @@ def mel_filters(bands: int, window_samples: int, sample_rate: int, low_hz: float
 MEL_FILTERS = mel_filters(BANDS, WINDOW_SAMPLES, SAMPLE_RATE, 60, 7400)
 
 
-@cache
-def _mel_filters_on(device: torch.device) -> torch.Tensor:
-    return torch.from_numpy(MEL_FILTERS).to(device)
-
-
 def power_spectrogram(samples: torch.Tensor, window_samples: int, hop_samples: int) -> torch.Tensor:
     """[..., samples] to [..., frames, bins], with a periodic Hann window and no padding."""
     frames = samples.unfold(-1, window_samples, hop_samples)
@@ -41,4 +34,4 @@ def log_mel(samples: torch.Tensor) -> torch.Tensor:
     """[..., samples] to [..., frames, bands]. Frame t ends at sample (t + 1) * HOP_SAMPLES."""
     padded = torch.nn.functional.pad(samples, (WINDOW_SAMPLES - HOP_SAMPLES, 0))
     power = power_spectrogram(padded, WINDOW_SAMPLES, HOP_SAMPLES)
-    return torch.log(power @ _mel_filters_on(samples.device) + POWER_FLOOR)
+    return torch.log(power @ torch.from_numpy(MEL_FILTERS).to(samples.device) + POWER_FLOOR)

@@ -14,7 +14,7 @@ import onnxruntime
 from huggingface_hub import cached_assets_path, hf_hub_download
 
 from wakeloom.errors import WakeloomError
-from wakeloom.files import atomically, read_json
+from wakeloom.files import read_json, write_bytes
 from wakeloom.sources.voices.phonemes import Phonemes
 
 KOKORO_REPO = "onnx-community/Kokoro-82M-v1.0-ONNX"
@@ -82,8 +82,7 @@ def _kokoro_styles() -> Path:
             for voice in KOKORO_VOICES:
                 member = archive.extractfile(f"package/voices/{voice}.bin")
                 assert member is not None
-                with atomically(folder / f"{voice}.bin") as unfinished:
-                    unfinished.write_bytes(member.read())
+                write_bytes(folder / f"{voice}.bin", member.read())
     return folder
 
 

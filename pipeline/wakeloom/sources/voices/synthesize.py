@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from wakeloom.audio import encode, to_pcm
-from wakeloom.files import atomically, code_fingerprint, fingerprint, read_json, write_json
+from wakeloom.files import code_fingerprint, fingerprint, read_json, write_bytes, write_json
 from wakeloom.sources.params import VoicesParams
 from wakeloom.sources.spans import find_words
 from wakeloom.sources.voices.backgrounds import MAKERS, make_background
@@ -32,8 +32,7 @@ class _Task(NamedTuple):
 
 
 def _write(path: Path, samples: np.ndarray, sample_rate: int) -> None:
-    with atomically(path) as unfinished:
-        unfinished.write_bytes(encode(to_pcm(samples), sample_rate, "flac"))
+    write_bytes(path, encode(to_pcm(samples), sample_rate, "flac"))
 
 
 def check_take(samples: np.ndarray, sample_rate: int, line: Line) -> np.ndarray | str:
