@@ -55,6 +55,17 @@ def test_the_threshold_spends_the_budget_and_no_more():
     assert tracks.threshold_for(5, above=0.85)[0] > 0.85
 
 
+def test_the_margin_keeps_new_audio_within_the_budget_four_times_in_five():
+    rng = np.random.default_rng(0)
+    words, within = np.linspace(0.3, 0.999, 150), []
+    for _ in range(100):
+        tracks = hour_of(words, rng.uniform(0, 1, rng.poisson(30)))  # so 30 x (1 - threshold) alarms an hour
+        within.append(30 * (1 - tracks.threshold_with_margin(9, 0)[0]) <= 9)
+    assert 0.7 < np.mean(within) < 0.95
+    threshold, attainable = hour_of([0.5], [0.9]).threshold_with_margin(1, 0)
+    assert attainable and threshold <= 0.5  # the margin is given up before the word is
+
+
 def test_an_impossible_budget_and_too_few_hours_are_said():
     assert not hour_of([0.5], [0.99] * 3).threshold_for(1)[1]
 

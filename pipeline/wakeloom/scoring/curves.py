@@ -92,6 +92,12 @@ class Tracks:
         best = [result.threshold for result in within if result.hits == most_hits]
         return best[(len(best) - 1) // 2], True
 
+    def threshold_with_margin(self, alarms_per_hour: float, above: float) -> tuple[float, bool]:
+        """For new audio, where a threshold that spends the whole budget here would exceed it half the time."""
+        allowed = alarms_per_hour * self.hours
+        spent = max(0, allowed - allowed**0.5)  # one standard deviation of a Poisson count
+        return self.threshold_for(spent / self.hours, above)[0], self.threshold_for(alarms_per_hour, above)[1]
+
     def best_within(self, alarms_per_hour: float) -> Result:
         """For comparing detectors: one that cannot meet the budget hears nothing."""
         threshold, attainable = self.threshold_for(alarms_per_hour)
