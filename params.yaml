@@ -86,10 +86,11 @@ train:
   data: "online"                  # after the shards, mix new clips or repeat the shards
   loss: "peak"                    # ask for one high score a word, or fit every frame's label
   peak_seconds: 0.2               # the peak loss wants its high score within this of the word's end
+  part_weight: 30.0               # with the peak loss, weight of naming the word's parts too
   pretrained: true                # start from the speech encoder in the package
   learning_rate: 0.003            # Adam's, at its highest
-  encoder_rate: 0.1               # share of that for a pretrained encoder
-  vary_features: true             # bend the features in time and frequency, and tilt them
+  encoder_rate: 0.3               # share of that for a pretrained encoder
+  vary_features: true             # bend, tilt and shift the features, as other voices would
   seed: 0                         # of the training run alone
   spec_augment:
     masks: 1                      # stripes hidden along each axis

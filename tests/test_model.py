@@ -10,6 +10,7 @@ from wakeloom.model import export as exporting
 from wakeloom.model.augment import spec_augment
 from wakeloom.model.compact import CompactNetwork
 from wakeloom.model.features import MEL_FILTERS, log_mel
+from wakeloom.model.lessons import batches
 from wakeloom.model.params import TrainParams
 from wakeloom.model.training import train
 
@@ -57,6 +58,29 @@ def test_masks_spare_the_word_and_are_filled_with_the_mean():
     hidden = masked != features
     assert not hidden[:, 40:60].all(dim=2).any() and hidden[:, :40].all(dim=2).any()
     assert masked[hidden].sub(-8).abs().max() < 0.1
+
+
+def test_a_words_parts_run_in_order_from_its_start_to_its_end(trained):
+    shards = Shards(trained / "data/dataset", "train")
+    clips = [clip for group in shards.shuffled_groups(0, 0) for clip in group.clips()][:30]
+    batch = next(batches(shards, shards.info, None, CompactNetwork, len(clips), 0))
+    words = 0
+    for clip, parts in zip(clips, batch.word_parts.numpy(), strict=True):
+        outside = np.ones(len(parts), bool)
+        for word in (event for event in clip.events if event["kind"] == "positive"):
+            span = slice(word["start_sample"] // 640, -(-word["end_sample"] // 640))
+            counts = np.bincount(parts[span])
+            assert (np.diff(parts[span]) >= 0).all() and counts[0] == 0 and len(counts) == 7 and np.ptp(counts[1:]) <= 1
+            outside[span], words = False, words + 1
+        assert not parts[outside].any()
+    assert words > 10
+
+
+@pytest.mark.parametrize(("loss", "matters"), [("peak", True), ("frame", False)])
+def test_the_parts_are_learnt_with_the_peak_loss_alone(trained, loss, matters):
+    shards = Shards(trained / "data/dataset", "train", 60)
+    with_parts, without = (train(shards, None, TrainParams(hours=0.1, loss=loss, part_weight=w))[0] for w in (30, 0))
+    assert (with_parts != without) == matters
 
 
 def test_plain_training_from_the_shards_alone_fits_the_frame_labels(project):

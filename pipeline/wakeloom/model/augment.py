@@ -8,7 +8,8 @@ from wakeloom.model.features import BANDS
 WARP_BANDS = 1.0
 SYLLABLE_FRAMES = 8
 SYLLABLE_WARP_BANDS = 0.7
-SYLLABLE_WARP_FRAMES = 1.0
+SYLLABLE_WARP_FRAMES = 2.0
+SYLLABLE_STRESS_NEPERS = 0.8
 EQ_NEPERS = 0.8  # of power; one neper is 4.3 dB
 
 
@@ -29,15 +30,16 @@ def vary_voice_and_microphone(features: torch.Tensor) -> torch.Tensor:
 
 
 def vary_pronunciation(features: torch.Tensor) -> torch.Tensor:
-    """Bend time and frequency differently for each syllable, as accents do."""
+    """Bend time, frequency and loudness differently for each syllable, as accents do."""
     clips, frames, bands = features.shape
-    knots = torch.randn(clips, 2, frames // SYLLABLE_FRAMES + 2, 5)
-    knots[:, 1] = knots[:, 1, :, :1].clone()  # all bands move through time together
+    knots = torch.randn(clips, 3, frames // SYLLABLE_FRAMES + 2, 5)
+    knots[:, 1:] = knots[:, 1:, :, :1].clone()  # all bands move through time, and swell, together
     bends = functional.interpolate(knots, (frames, bands), mode="bilinear", align_corners=True)
     band = torch.arange(bands) + SYLLABLE_WARP_BANDS * bends[:, 0]
     frame = torch.arange(frames)[:, None] + SYLLABLE_WARP_FRAMES * bends[:, 1]
     grid = torch.stack([band * (2 / (bands - 1)) - 1, frame * (2 / (frames - 1)) - 1], dim=3).to(features.device)
-    return functional.grid_sample(features[:, None], grid, padding_mode="border", align_corners=True)[:, 0]
+    bent = functional.grid_sample(features[:, None], grid, padding_mode="border", align_corners=True)[:, 0]
+    return bent.add_(bends[:, 2].to(features.device), alpha=SYLLABLE_STRESS_NEPERS)
 
 
 def _stripes(clips: int, size: int, count: int, max_width: int) -> torch.Tensor:

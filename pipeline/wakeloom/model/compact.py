@@ -10,12 +10,14 @@ from wakeloom.model.compact_graph import add_encoder_and_head
 from wakeloom.model.encoder import CHANNELS, FRAMES_PER_STEP, PRETRAINED, STEP_SAMPLES, Block, Encoder
 from wakeloom.model.features import SAMPLE_RATE, log_mel
 from wakeloom.model.graph import Graph
-from wakeloom.model.network import Network
+from wakeloom.model.network import WORD_PARTS, Network
 from wakeloom.model.params import TrainParams
 
 HEAD_LAGS_STEPS = (5, 10)  # with the encoder's, 1.4 s of memory
 HEAD_HIDDEN = 96
 DROPPED_CHANNELS = 0.1  # so that the head cannot lean on a few that tell the training voices apart
+VOICE_SHIFT = 0.3  # of each channel's spread above the frozen blocks, for the same reason
+PART_DELAY_STEPS = 2  # a sound is known only once the next has begun
 FROZEN_BLOCKS = 4  # tuning these too takes 40% longer, for about as many misses
 
 
@@ -31,11 +33,15 @@ class CompactNetwork(Network):
         self.score = nn.Linear(CHANNELS, 1)
         nn.init.zeros_(self.score.weight)
         nn.init.constant_(self.score.bias, -4)  # the word is rare
+        self.parts = nn.Linear(CHANNELS, 1 + WORD_PARTS)  # for training alone
+        nn.init.zeros_(self.parts.weight)
+        self.parts.bias.data[0] = 4
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        encoded = self.encoder(features)
-        kept = nn.functional.dropout(torch.ones_like(encoded[0]), DROPPED_CHANNELS, self.training)
-        return self.score(self.head(encoded * kept))[..., 0].T
+        return self._logits(self.encoder(features))
+
+    def _logits(self, encoded: torch.Tensor) -> torch.Tensor:
+        return self.score(self.head(encoded))[..., 0].T
 
     def start_training(self, params: TrainParams) -> list[dict[str, Any]]:
         encoder_rate = params.encoder_rate if params.pretrained else 1
@@ -44,15 +50,30 @@ class CompactNetwork(Network):
             self.encoder.embed.requires_grad_(False)
             self.encoder.blocks[: FROZEN_BLOCKS if encoder_rate else None].requires_grad_(False)
             self.encoder.eval()  # its statistics come from far more voices than these
+        new = nn.ModuleList([self.head, self.score, self.parts])
         return [
             {"params": self.encoder.parameters(), "lr": params.learning_rate * encoder_rate},
-            {"params": [*self.head.parameters(), *self.score.parameters()], "lr": params.learning_rate},
+            {"params": new.parameters(), "lr": params.learning_rate},
         ]
 
-    def augmented(self, features: torch.Tensor, in_word: torch.Tensor, params: TrainParams) -> torch.Tensor:
+    def rehearse(
+        self, features: torch.Tensor, word_parts: torch.Tensor, params: TrainParams
+    ) -> tuple[torch.Tensor, torch.Tensor | float]:
         varied = vary_pronunciation(vary_voice_and_microphone(features)) if params.vary_features else features
-        protected = in_word.repeat_interleave(FRAMES_PER_STEP, dim=1)
-        return spec_augment(varied, **params.spec_augment.model_dump(), protected=protected)
+        protected = (word_parts > 0).repeat_interleave(FRAMES_PER_STEP, dim=1)
+        heard = self.encoder(
+            spec_augment(varied, **params.spec_augment.model_dump(), protected=protected), FROZEN_BLOCKS
+        )
+        if params.vary_features:
+            heard = heard + VOICE_SHIFT * heard.detach().std(dim=(0, 1)) * torch.randn_like(heard[0])
+        encoded = self.encoder.blocks[FROZEN_BLOCKS:](heard)
+        logits = self._logits(encoded * nn.functional.dropout(torch.ones_like(encoded[0]), DROPPED_CHANNELS))
+        return logits, params.part_weight * self._part_loss(encoded, word_parts) if params.loss == "peak" else 0.0
+
+    def _part_loss(self, encoded: torch.Tensor, word_parts: torch.Tensor) -> torch.Tensor:
+        """One peak a word can be earned from a few of its sounds. This makes the encoder learn them all."""
+        late_parts = nn.functional.pad(word_parts, (PART_DELAY_STEPS, -PART_DELAY_STEPS))
+        return nn.functional.cross_entropy(self.parts(encoded).flatten(0, 1), late_parts.T.flatten())
 
     def add_to(self, graph: Graph) -> str:
         blocks = [module for module in self.modules() if isinstance(module, Block)]

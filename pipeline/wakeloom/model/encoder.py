@@ -38,8 +38,8 @@ class Encoder(nn.Module):
         self.embed = nn.Linear(FRAMES_PER_STEP * BANDS, CHANNELS)
         self.blocks = nn.Sequential(*map(Block, LAGS_STEPS))
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        """Log-mel [clips, frames, bands] to [steps, clips, channels]."""
+    def forward(self, features: torch.Tensor, blocks: int | None = None) -> torch.Tensor:
+        """Log-mel [clips, frames, bands] to [steps, clips, channels], through all blocks or the first few."""
         steps = features.shape[1] // FRAMES_PER_STEP
         stacked = features[:, : steps * FRAMES_PER_STEP].reshape(len(features), steps, -1).transpose(0, 1)
-        return self.blocks(self.embed(((stacked - LOG_CENTRE) / LOG_SCALE).contiguous()))
+        return self.blocks[:blocks](self.embed(((stacked - LOG_CENTRE) / LOG_SCALE).contiguous()))

@@ -13,7 +13,7 @@ from wakeloom.dataset.loader import RowGroup, Shards
 from wakeloom.dataset.schema import DatasetInfo
 from wakeloom.events import Event, positives
 from wakeloom.frames import FrameGrid, frame_labels
-from wakeloom.model.network import Network
+from wakeloom.model.network import WORD_PARTS, Network
 from wakeloom.synth.mixer import Mixer
 from wakeloom.synth.scene import events
 from wakeloom.workers import in_workers, worker_count
@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     features: torch.Tensor  # [clips, frames, bands]
     labels: torch.Tensor  # [clips, steps], as are the rest
     word_numbers: torch.Tensor  # on a wake word's labels, its number in the clip from 1; else 0
-    in_word: torch.Tensor
+    word_parts: torch.Tensor  # inside a wake word, which of its equal parts, from 1; else 0
     undecided: torch.Tensor  # around a wake word's end, where neither answer is wrong
 
 
@@ -52,15 +52,15 @@ def _example(
     # The dataset's labels, as wide in time, on the network's own grid.
     grid = FrameGrid(round(steps * step_seconds * info.sample_rate), steps)
     k = max(1, round(info.label_seconds / step_seconds))
-    word_numbers, in_word, undecided = np.zeros(steps, np.int64), np.zeros(steps, bool), np.zeros(steps, bool)
+    word_numbers, word_parts, undecided = np.zeros(steps, np.int64), np.zeros(steps, np.int64), np.zeros(steps, bool)
     for number, word in enumerate(positives(clip_events), 1):
         first, last = grid.end_frame(word["start_sample"] + 1), grid.end_frame(word["end_sample"])
         word_numbers[frame_labels([word], grid, k) == 1] = number
-        in_word[first : last + 1] = True
+        word_parts[first : last + 1] = 1 + np.arange(last + 1 - first) * WORD_PARTS // (last + 1 - first)
         until = last + k + round(UNDECIDED_AFTER_SECONDS / step_seconds)
         undecided[first + round(UNDECIDED_FROM * (last - first)) : until + 1] = True
     features = design.features(torch.from_numpy(samples)).numpy()
-    return features, (word_numbers > 0).astype(np.float32), word_numbers, in_word, undecided
+    return features, (word_numbers > 0).astype(np.float32), word_numbers, word_parts, undecided
 
 
 def _examples(task: tuple[RowGroup | _FreshClips, DatasetInfo, type[Network]]) -> list[tuple[np.ndarray, ...]]:

@@ -9,6 +9,8 @@ from torch import nn
 from wakeloom.model.graph import Graph
 from wakeloom.model.params import TrainParams
 
+WORD_PARTS = 6  # about a phoneme each
+
 
 class Network(nn.Module, ABC):
     """Takes features [clips, frames, bands], and gives logits [clips, steps] without looking ahead."""
@@ -30,5 +32,8 @@ class Network(nn.Module, ABC):
     def add_to(self, graph: Graph) -> str:
         """The same arithmetic on a stream, from `samples` to logits."""
 
-    def augmented(self, features: torch.Tensor, in_word: torch.Tensor, params: TrainParams) -> torch.Tensor:
-        return features
+    def rehearse(
+        self, features: torch.Tensor, word_parts: torch.Tensor, params: TrainParams
+    ) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """The logits in training, with the network's own augmentation; and any loss of its own to add."""
+        return self(features), 0.0

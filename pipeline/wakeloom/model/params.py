@@ -19,9 +19,12 @@ class TrainParams(Section):
     peak_seconds: float = param(
         0.2, "the peak loss wants its high score within this of the word's end", gt=0, le=120, strict=True
     )
+    part_weight: float = param(
+        30.0, "with the peak loss, weight of naming the word's parts too", ge=0, le=1000, strict=True
+    )
     pretrained: bool = param(True, "start from the speech encoder in the package", strict=True)
     learning_rate: float = param(0.003, "Adam's, at its highest", gt=0, le=0.1, strict=True)
-    encoder_rate: float = param(0.1, "share of that for a pretrained encoder", ge=0, le=1, strict=True)
-    vary_features: bool = param(True, "bend the features in time and frequency, and tilt them", strict=True)
+    encoder_rate: float = param(0.3, "share of that for a pretrained encoder", ge=0, le=1, strict=True)
+    vary_features: bool = param(True, "bend, tilt and shift the features, as other voices would", strict=True)
     seed: int = param(0, "of the training run alone", ge=0, lt=2**32, strict=True)
     spec_augment: SpecAugmentParams = SpecAugmentParams.model_construct()

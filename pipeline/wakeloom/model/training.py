@@ -44,10 +44,10 @@ def fit(lessons: Iterator[Batch], params: TrainParams) -> tuple[Network, Losses]
     history, recent = [], []
     for step in (progress := progress_bar(range(1, steps + 1), "train", "step", steps)):
         batch = Batch(*(tensor.to(device) for tensor in next(lessons)))
-        logits = network(network.augmented(batch.features, batch.in_word, params))
+        logits, own_loss = network.rehearse(batch.features, batch.word_parts, params)
         loss = peak_loss(logits, batch, steps_a_second) if params.loss == "peak" else frame_loss(logits, batch)
         optimiser.zero_grad()
-        loss.backward()
+        (loss + own_loss).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
