@@ -89,7 +89,7 @@ train:
   part_weight: 30.0               # with the peak loss, weight of naming the word's parts too
   pretrained: true                # start from the speech encoder in the package
   learning_rate: 0.003            # Adam's, at its highest
-  encoder_rate: 0.3               # share of that for a pretrained encoder
+  encoder_rate: "auto"            # share of that for a pretrained encoder; auto is 0.3, or 0.1 with no real take
   vary_features: true             # bend, tilt and shift the features, as other voices would
   seed: 0                         # of the training run alone
   spec_augment:

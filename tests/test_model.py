@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -81,6 +82,20 @@ def test_the_parts_are_learnt_with_the_peak_loss_alone(trained, loss, matters):
     shards = Shards(trained / "data/dataset", "train", 60)
     with_parts, without = (train(shards, None, TrainParams(hours=0.1, loss=loss, part_weight=w))[0] for w in (30, 0))
     assert (with_parts != without) == matters
+
+
+def test_the_encoder_is_tuned_more_gently_when_no_take_is_real(project, recordings):
+    def rate_used():
+        shards = Shards(project / "data/dataset", "train", 24)
+        model = {rate: train(shards, None, TrainParams(hours=0.1, encoder_rate=rate))[0] for rate in ("auto", 0.1, 0.3)}
+        return [rate for rate in (0.1, 0.3) if model[rate] == model["auto"]]
+
+    assert rate_used() == [0.3]
+    own = shutil.copytree(recordings, project / "own")
+    for voice in list((own / "positive").iterdir()):
+        voice.rename(voice.with_name(f"synthetic-{voice.name}"))
+    run(set_params(project, recordings="own", clips={"train": 24}), "catalog", "render", "label")
+    assert rate_used() == [0.1]
 
 
 def test_plain_training_from_the_shards_alone_fits_the_frame_labels(project):

@@ -1,6 +1,8 @@
 """Params of the train stage."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from wakeloom.params import Section, param
 
@@ -24,7 +26,9 @@ class TrainParams(Section):
     )
     pretrained: bool = param(True, "start from the speech encoder in the package", strict=True)
     learning_rate: float = param(0.003, "Adam's, at its highest", gt=0, le=0.1, strict=True)
-    encoder_rate: float = param(0.3, "share of that for a pretrained encoder", ge=0, le=1, strict=True)
+    encoder_rate: Annotated[float, Field(ge=0, le=1, strict=True)] | Literal["auto"] = param(
+        "auto", "share of that for a pretrained encoder; auto is 0.3, or 0.1 with no real take"
+    )
     vary_features: bool = param(True, "bend, tilt and shift the features, as other voices would", strict=True)
     seed: int = param(0, "of the training run alone", ge=0, lt=2**32, strict=True)
     spec_augment: SpecAugmentParams = SpecAugmentParams.model_construct()

@@ -110,9 +110,9 @@ def scores_on_grid(track: Track, grid: FrameGrid) -> np.ndarray:
     return np.append(0, track.scores)[(frame_ends / track.step_seconds + 1e-6).astype(int)]
 
 
-def mean_around_ends(tracks: Sequence[Track], before_seconds: float, after_seconds: float) -> list[tuple[int, float]]:
-    """The mean score by milliseconds from the word's end."""
-    offsets = np.arange(-before_seconds, after_seconds + 1e-6, 0.04)
+def mean_around_ends(tracks: Sequence[Track]) -> list[tuple[int, float]]:
+    """The mean score by milliseconds from the word's end, from 400 before to 800 after."""
+    offsets = np.arange(-10, 21) * 0.04
     rows = [
         np.interp(word.end_seconds + offsets, track.times(), track.scores) for track in tracks for word in track.words
     ]

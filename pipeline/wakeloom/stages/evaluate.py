@@ -25,7 +25,7 @@ def _write_details(project: Project, test: ScoredSplit, real: list[Track], thres
     curve = [{"threshold": result.threshold, **result.summary()} for result in test.all.curve()]
     misses = ([point["threshold"], point["alarms_per_hour"], 1 - point.get("recall", 1)] for point in curve)
     write_table(folder / "misses.csv", ["threshold", "alarms_per_hour", "miss_rate"], misses)
-    word_end = mean_around_ends(test.clip_tracks, 0.4, 0.8)
+    word_end = mean_around_ends(test.clip_tracks)
     write_table(folder / "word_end.csv", ["ms_from_end", "mean_score"], word_end)
     counts, edges = np.histogram(1000 * np.array(test.all.at(threshold).delays_seconds), np.arange(-400, 1001, 40))
     details = {

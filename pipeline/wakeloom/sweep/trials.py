@@ -59,7 +59,7 @@ class Trial(NamedTuple):
             "clips": self.clips,
             "seed": self.params.seed,
             "frame": score_frames(clips, validation.scenes(), validation, self.k),
-            "word_end": mean_around_ends(clips, 0.4, 0.8),
+            "word_end": mean_around_ends(clips),
             "budgets": [{"budget": rate, **tracks.best_within(rate).summary()} for rate in setting.alarms_per_hour],
         }
         write_json(record, result)
