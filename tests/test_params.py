@@ -26,6 +26,8 @@ REPOSITORY = Path(__file__).parent.parent
         ("labels: {k: true}", ["labels.k", "integer"]),
         ("labels: {k: 250}", ["labels.k", "250 frames"]),
         ("clips: {test: 0}", ["clips.test"]),
+        ("train: {encoder_rate: 2}", ["train.encoder_rate: must be less than or equal to 1, or auto, not 2"]),
+        ("voices: {count: many}", ["voices.count: must be a valid integer, or auto"]),
         ("train: 5", ["train", "hours"]),
         ("corpora: [{kind: speech, path: a/b, max_hours: 1, splt: x}]", ["corpora.0.splt", "did you mean split"]),
         ("seed: 1\nseed: 2", ["line 3", "duplicate"]),

@@ -87,6 +87,8 @@ def _explain(error: ErrorDetails) -> str:
     )
     if not key:
         return message
+    if key.endswith((".constrained-int", ".constrained-float")):  # pydantic's names for the number in `number | auto`
+        key, message = key.rpartition(".")[0], f"{message}, or auto"
     return f"{key}: {message}" if isinstance(value, dict) else f"{key}: {message}, not {value!r}"
 
 
@@ -94,7 +96,8 @@ def check_params(values: object, source: str) -> Params:
     try:
         return Params.model_validate(values)
     except ValidationError as error:
-        raise WakeloomError("\n".join(f"{source}: {_explain(detail)}" for detail in error.errors())) from None
+        details = [detail for detail in error.errors() if "literal['auto']" not in detail["loc"]]
+        raise WakeloomError("\n".join(f"{source}: {_explain(detail)}" for detail in details)) from None
 
 
 def read_params(path: Path) -> Params:
