@@ -18,8 +18,6 @@ HEAD_HIDDEN = 96
 DROPPED_CHANNELS = 0.1  # so that the head cannot lean on a few that tell the training voices apart
 VOICE_SHIFT = 0.3  # of each channel's spread above the frozen blocks, for the same reason
 PART_DELAY_STEPS = 2  # a sound is known only once the next has begun
-ENCODER_RATE = 0.3
-SYNTHETIC_ENCODER_RATE = 0.1  # any faster, and it learns the synthesizer at the cost of real voices
 FROZEN_BLOCKS = 4  # tuning these too takes 40% longer, for about as many misses
 
 
@@ -45,11 +43,9 @@ class CompactNetwork(Network):
     def _logits(self, encoded: torch.Tensor) -> torch.Tensor:
         return self.score(self.head(encoded))[..., 0].T
 
-    def start_training(self, params: TrainParams, real_takes: bool) -> list[dict[str, Any]]:
-        encoder_rate = 1.0
+    def start_training(self, params: TrainParams) -> list[dict[str, Any]]:
+        encoder_rate = float(params.encoder_rate) if params.pretrained else 1  # `train` has settled "auto"
         if params.pretrained:
-            usual_rate = ENCODER_RATE if real_takes else SYNTHETIC_ENCODER_RATE
-            encoder_rate = usual_rate if params.encoder_rate == "auto" else params.encoder_rate
             self.encoder.load_state_dict(torch.load(PRETRAINED, weights_only=True))
             self.encoder.embed.requires_grad_(False)
             self.encoder.blocks[: FROZEN_BLOCKS if encoder_rate else None].requires_grad_(False)

@@ -44,7 +44,7 @@ class CourseraNetwork(Network):
             steps = norm(self.dropout(gru(steps)[0]).mT).mT
         return self.score(self.dropout(steps))[..., 0]
 
-    def start_training(self, params: TrainParams, real_takes: bool) -> list[dict[str, Any]]:
+    def start_training(self, params: TrainParams) -> list[dict[str, Any]]:
         return [{"params": self.parameters(), "lr": params.learning_rate, "weight_decay": 0}]
 
     def add_to(self, graph: Graph) -> str:

@@ -25,7 +25,7 @@ class Network(nn.Module, ABC):
         """[..., samples] to [..., frames, bands]."""
 
     @abstractmethod
-    def start_training(self, params: TrainParams, real_takes: bool) -> list[dict[str, Any]]:
+    def start_training(self, params: TrainParams) -> list[dict[str, Any]]:
         """Set the first weights and the layers' modes. Returns the optimiser's groups."""
 
     @abstractmethod

@@ -24,17 +24,19 @@ WARM_UP_SHARE = 0.05
 AVERAGED_SHARE = 0.15  # of the steps, which the kept weights average over
 LOGGED_POINTS = 50
 PROBE_CLIPS = 6
+ENCODER_RATE = 0.3
+SYNTHETIC_ENCODER_RATE = 0.1  # any faster, and it learns the synthesizer at the cost of real voices
 
 Losses = list[tuple[int, float]]  # the mean loss at intervals of steps
 
 
-def fit(lessons: Iterator[Batch], params: TrainParams, real_takes: bool) -> tuple[Network, Losses]:
+def fit(lessons: Iterator[Batch], params: TrainParams) -> tuple[Network, Losses]:
     # One thread, so that the weights do not depend on the machine's cores; the others mix clips.
     torch.set_num_threads(1)
     torch.manual_seed(params.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = NETWORKS[params.network]().to(device)
-    optimiser = torch.optim.AdamW(network.start_training(params, real_takes), weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(network.start_training(params), weight_decay=0.05, fused=True)
     steps, steps_a_second = math.ceil(params.hours * 3600 / BATCH_SECONDS), network.sample_rate // network.step_samples
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(1, (step + 1) / (WARM_UP_SHARE * steps), 1.05 - step / steps)
@@ -64,14 +66,20 @@ def fit(lessons: Iterator[Batch], params: TrainParams, real_takes: bool) -> tupl
     return averaged.module, history
 
 
+def _usual_encoder_rate(shards: Shards) -> float:
+    pieces = (piece for group in shards.groups for scene in group.scenes() for piece in scene["pieces"])
+    real_takes = any(piece["kind"] == "positive" and not piece["synthetic"] for piece in pieces)
+    return ENCODER_RATE if real_takes else SYNTHETIC_ENCODER_RATE
+
+
 def train(shards: Shards, mixer: Mixer | None, params: TrainParams) -> tuple[bytes, Losses]:
     """The model file, with no threshold yet. With a mixer, every epoch after the shards is newly mixed."""
     info, design = shards.info, NETWORKS[params.network]
     if params.loss == "peak":  # it gains only delay from wider labels
         info = info._replace(k=min(info.k, max(1, round(params.peak_seconds * info.frames / info.clip_seconds))))
     batch_clips = max(2, round(BATCH_SECONDS / info.clip_seconds))
-    pieces = (piece for group in shards.groups for scene in group.scenes() for piece in scene["pieces"])
-    real_takes = any(piece["kind"] == "positive" and not piece["synthetic"] for piece in pieces)
-    network, losses = fit(batches(shards, info, mixer, design, batch_clips, params.seed), params, real_takes)
+    if params.encoder_rate == "auto":
+        params = params.model_copy(update={"encoder_rate": _usual_encoder_rate(shards)})
+    network, losses = fit(batches(shards, info, mixer, design, batch_clips, params.seed), params)
     probe = np.concatenate([clip.pcm for clip in itertools.islice(shards.clips(), PROBE_CLIPS)])
     return export(network, info.word, at_rate_of(design, probe, info.sample_rate)), losses
